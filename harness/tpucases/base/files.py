@@ -17,22 +17,26 @@ def _shipped(in_wheel: str, in_checkout: str) -> Path:
 
 CATALOGUE = _shipped("cases", "cases")
 BASELINES = _shipped("baseline_files", "reports/baselines")
+MANIFEST = "tpucases-environment.json"  # in each environment that tpucases has built
+
+_existed: dict[Path, bool] = {}  # by each file that this process has written
 
 
 def cache_folder() -> Path:
     import platformdirs
 
-    return Path(os.environ.get("TPUCASES_CACHE") or platformdirs.user_cache_dir("tpucases")).absolute()
+    given = os.environ.get("TPUCASES_CACHE") or platformdirs.user_cache_dir("tpucases")
+    return Path(os.path.expanduser(given)).absolute()
 
 
-def require_writable(folder: Path) -> None:
+def require_writable(folder: Path, advice: str = "Choose another folder") -> None:
     """Refuse an unusable output folder before any long work is spent on it."""
     try:
         folder.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryFile(dir=folder):
             pass
     except OSError as error:
-        raise TpucasesError(f"Cannot write to {folder}: {error.strerror}. Choose another folder.") from error
+        raise TpucasesError(f"Cannot write to {folder}: {error.strerror}. {advice}.") from error
 
 
 def write_atomically(contents: Mapping[Path, str]) -> None:
@@ -46,6 +50,7 @@ def write_atomically(contents: Mapping[Path, str]) -> None:
                 file.flush()
                 os.fsync(file.fileno())
         for path, draft in drafts.items():
+            _existed.setdefault(path.absolute(), path.exists())
             draft.replace(path)
     except OSError as error:
         raise TpucasesError(
@@ -55,3 +60,8 @@ def write_atomically(contents: Mapping[Path, str]) -> None:
         for draft in drafts.values():
             if os.path.exists(draft):
                 draft.unlink()
+
+
+def replaced_files() -> list[Path]:
+    """The files of earlier runs that this process has rewritten, less the cache's own."""
+    return [path for path, existed in _existed.items() if existed and not path.is_relative_to(cache_folder())]

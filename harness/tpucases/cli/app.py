@@ -9,7 +9,9 @@ from typing import Annotated, NoReturn
 import typer
 
 from .. import __version__
-from ..base.errors import TpucasesError
+from ..base.errors import TpucasesError, faults_as_errors
+from ..base.files import replaced_files
+from ..base.holds import holding
 from ..base.terminal import notice
 from . import commands
 from .outlets import Outlets
@@ -42,7 +44,8 @@ def _app(asked: str) -> typer.Typer:
     modules = [importlib.import_module(f"{commands.__name__}.{name}") for name in _MODULES]
     known = {name: command for module in modules for name, command in module.COMMANDS.items()}
     for name in [asked] if asked in known else known:
-        app.command(name)(known[name])
+        # Inside Typer too, which would turn an EOFError or a broken pipe into status 1.
+        app.command(name)(faults_as_errors(typer.Exit, typer.BadParameter)(known[name]))
     return app
 
 
@@ -64,12 +67,15 @@ def main() -> None:
             signal.signal(getattr(signal, name), _stop)
     outlets = Outlets()
     try:
-        _app("".join(sys.argv[1:2]))(prog_name="tpucases")
+        with faults_as_errors(), holding():
+            _app("".join(sys.argv[1:2]))(prog_name="tpucases")
     except TpucasesError as error:
         notice(f"tpucases: {error}")
         sys.exit(2)
     except _Stopped:
-        notice("\ntpucases: interrupted. Files from earlier runs are as they were.")
+        replaced = ", ".join(map(str, replaced_files()))
+        others = f"It had rewritten {replaced}. Other files" if replaced else "Files"
+        notice(f"\ntpucases: interrupted. {others} from earlier runs are as they were.")
         raise
     finally:
         gc.freeze()  # nor the last one, at exit

@@ -1,33 +1,42 @@
-"""Standard output and error that cannot stop the work: a report is written even if nobody reads the table."""
+"""Standard output and error, which all that a command prints must pass.
+
+They show no secret, and they cannot stop the work: a report is written even if nobody reads the table.
+"""
 
 import errno
 import io
 import sys
+from collections.abc import Callable
 from typing import Any
+
+from ..base.masking import masked, without_secrets
 
 
 class _Outlet(io.FileIO):
+    """No buffer lies above it, which could split a secret between two writes."""
+
     failure: OSError | None = None
+    mask: Callable[[str], str]
 
     def write(self, data: Any) -> int:
+        left = memoryview(self.mask(bytes(data).decode(errors="surrogateescape")).encode(errors="surrogateescape"))
         try:
-            return super().write(data)
+            while left:
+                left = left[super().write(left) or 0 :]
         except OSError as error:
             self.failure = error
-            return len(data)
+        return len(data)
 
 
 class Outlets:
     def __init__(self) -> None:
         self._raw: dict[str, _Outlet] = {}
-        for name in ("stdout", "stderr"):
+        for name, mask in [("stdout", masked), ("stderr", without_secrets)]:
             stream = getattr(sys, name)
             if stream is not None and stream is getattr(sys, f"__{name}__"):  # not one that a caller put in its place
                 raw = self._raw[name] = _Outlet(stream.fileno(), "w", closefd=False)
-                text = io.TextIOWrapper(
-                    io.BufferedWriter(raw), stream.encoding, "backslashreplace", line_buffering=True
-                )
-                setattr(sys, name, text)
+                raw.mask = mask
+                setattr(sys, name, io.TextIOWrapper(raw, stream.encoding, "backslashreplace", line_buffering=True))
 
     def lost_answer(self) -> str | None:
         """Why standard output is incomplete. A reader that has had enough, such as `head`, is no fault."""

@@ -6,7 +6,7 @@ from pathlib import Path
 import msgspec
 import pytest
 
-from ..base.errors import TpucasesError
+from ..base.errors import TpucasesError, faults_as_errors
 from ..base.files import require_writable
 from ..base.terminal import printable
 from ..catalog import Case, Check
@@ -46,7 +46,8 @@ class Reporting:
         finished = session.exitstatus in (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED)
         if self._outcomes and finished:
             try:
-                self._conclude(stopped_early=len(self._finished) < session.testscollected)
+                with faults_as_errors():
+                    self._conclude(stopped_early=len(self._finished) < session.testscollected)
             except TpucasesError as error:
                 self._last_line = f"ERROR: {error}"
                 session.exitstatus = pytest.ExitCode.USAGE_ERROR
