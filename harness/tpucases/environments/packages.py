@@ -2,16 +2,25 @@
 
 import importlib.metadata
 import os
-import subprocess
 from pathlib import Path
 
 from packaging.utils import canonicalize_name
 
+from ..child.core.messages import Described
+from ..processes import Child, SilenceError, broken_environment, import_timeout
+
+
+def describe(python: Path) -> Described:
+    with Child(python, "core.describe", os.environ, in_scratch=False) as child:
+        try:
+            described: Described = child.hear(import_timeout())
+        except SilenceError as silence:
+            raise broken_environment(python, silence.output, "Python") from None
+    return described
+
 
 def import_path(python: Path) -> list[str]:
-    """Empty if the interpreter does not start."""
-    done = subprocess.run([python, "-c", "import sys; print(*sys.path[1:], sep='\\n')"], capture_output=True)
-    return list(map(os.fsdecode, done.stdout.splitlines()))
+    return describe(python).path
 
 
 def package_folder(path: list[str], name: str) -> Path | None:

@@ -5,24 +5,29 @@ import math
 import os
 import queue
 import re
+import shlex
 import shutil
 import signal
 import subprocess
 import tempfile
 import textwrap
 import threading
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from ..base.errors import BrokenEnvironmentError, TpucasesError
-from ..base.files import PACKAGE
+from ..base.files import MANIFEST, PACKAGE
+from ..base.masking import without_secrets
 from ..child.core.clock import POLL_SECONDS, Clock
-from ..child.core.messages import OPENING, Message, decode, encode
+from ..child.core.messages import Message, Started, decode, encode
 from ..records.error_text import last_words
 
 _OUTPUT_BYTES = 64_000
+_CUT_SECRET = 8_000  # the most of a secret that can be left where the output was cut
 _CLEANUP_SECONDS = 10
+_START_POLL_SECONDS = 0.05
+_LEAST_START_SECONDS = 3
 
 
 class SilenceError(Exception):
@@ -41,29 +46,40 @@ class SilenceError(Exception):
 
 
 class Child(contextlib.AbstractContextManager["Child"]):
-    """Runs `main(channel)` of a module under child/, in any Python, with a scratch folder of its own."""
+    """Runs `main(channel)` of a module under child/, in any Python, with a scratch folder of its own.
 
-    def __init__(self, python: Path, module: str, env: Mapping[str, str], in_scratch: bool = True) -> None:
-        self.scratch = Path(tempfile.mkdtemp(prefix="tpucases-")).resolve()
-        self._log = tempfile.TemporaryFile()  # noqa: SIM115 - closed in close()
+    That Python may be a wrapper script, which prints what it likes and may close any descriptor but the standard ones.
+    So the child's messages come through a named pipe. `timeout` can shorten the time that it has to start.
+    """
+
+    def __init__(
+        self, python: Path, module: str, env: Mapping[str, str], in_scratch: bool = True, timeout: float = math.inf
+    ) -> None:
+        timeout = min(max(timeout, _LEAST_START_SECONDS), import_timeout())
         self._heard: queue.SimpleQueue[Message | None] = queue.SimpleQueue()
-        self._telling = threading.Lock()
-        try:
-            # In a session of its own, Ctrl-C reaches the harness alone, which then ends it in good order.
-            self._process = subprocess.Popen(
-                [python, PACKAGE / "child/start.py", "core.keeper", module, self.scratch],
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                stderr=self._log,
-                env={**env, "TMPDIR": str(self.scratch)},
-                cwd=self.scratch if in_scratch else None,
-                start_new_session=True,
-            )
-        except OSError as error:
-            self._log.close()
-            self.scratch.rmdir()
-            raise TpucasesError(f"Cannot run {python}: {error.strerror}. Give --python a working one.") from error
-        threading.Thread(target=self._read, daemon=True).start()
+        self._telling, self._started = threading.Lock(), False
+        with contextlib.ExitStack() as cleanup:
+            self.scratch = Path(tempfile.mkdtemp(prefix="tpucases-")).resolve()
+            cleanup.callback(shutil.rmtree, self.scratch, ignore_errors=True)
+            self._log = cleanup.enter_context(tempfile.TemporaryFile())
+            pipe = self.scratch / "replies"
+            os.mkfifo(pipe)
+            with _reading(pipe, self._read):
+                self._process = _launch(python, [module, self.scratch, pipe], env, self.scratch, in_scratch, self._log)
+                cleanup.callback(self._end)
+                clock = Clock(self._process.pid, timeout)
+                while not self._has_started(_START_POLL_SECONDS) and self._process.poll() is None:
+                    if clock.left() <= 0:
+                        raise _too_slow(python, timeout, self.output())
+            if not self._has_started(_CLEANUP_SECONDS):  # it has ended, but its first message may be on the way
+                why = SilenceError(self._process.returncode, self.output()).described(str(python), timeout)
+                raise BrokenEnvironmentError(f"{why}\nGive --python a working Python 3.7 or later.")
+            self._cleanup = cleanup.pop_all()
+
+    def _has_started(self, seconds: float) -> bool:
+        with contextlib.suppress(queue.Empty):
+            self._started = self._started or isinstance(self._heard.get(timeout=seconds), Started)
+        return self._started
 
     def __exit__(self, *_: object) -> None:
         self.close()
@@ -89,7 +105,8 @@ class Child(contextlib.AbstractContextManager["Child"]):
                 raise SilenceError(None, self.output())
         if message is None:
             self._heard.put(None)
-            raise SilenceError(self._process.wait(), self.output())
+            self._end()
+            raise SilenceError(self._process.returncode, self.output())
         return message
 
     def ask(self, message: Message, timeout: float | None) -> Any:
@@ -99,34 +116,70 @@ class Child(contextlib.AbstractContextManager["Child"]):
     def output(self) -> str:
         """The end of what it has printed."""
         start = max(os.fstat(self._log.fileno()).st_size - _OUTPUT_BYTES, 0)
-        return os.pread(self._log.fileno(), _OUTPUT_BYTES, start).decode(errors="replace")
+        text = without_secrets(os.pread(self._log.fileno(), _OUTPUT_BYTES, start).decode(errors="replace"))
+        return text[_CUT_SECRET:] if start else text
 
     def close(self) -> None:
-        self._end()
-        self._log.close()
-        shutil.rmtree(self.scratch, ignore_errors=True)
+        self._cleanup.close()
 
     def _end(self) -> None:
         assert self._process.stdin is not None
         with contextlib.suppress(BrokenPipeError):
             self._process.stdin.close()
         try:
-            self._process.wait(_CLEANUP_SECONDS)
-        except subprocess.TimeoutExpired:  # the interpreter itself hangs before our code
+            self._process.wait(_CLEANUP_SECONDS if self._started else 0)
+        except subprocess.TimeoutExpired:  # a wrapper or the interpreter itself hangs, outside our code
             os.killpg(self._process.pid, signal.SIGKILL)
             self._process.wait()
 
-    def _read(self) -> None:
-        assert self._process.stdout is not None
-        with self._process.stdout as lines:
-            for line in lines:
-                # A sitecustomize or a wrapper script may have printed before the child took the pipe over.
-                if OPENING in line and line.endswith(b"\n"):
-                    self._deliver(decode(line[line.index(OPENING) :]))
-        self._deliver(None)
+    def _read(self, descriptor: int) -> None:
+        try:
+            with open(descriptor, "rb") as lines:
+                for line in lines:
+                    if line.endswith(b"\n"):  # or the child was killed in the middle of it
+                        self._deliver(decode(line))
+        finally:
+            self._deliver(None)
 
     def _deliver(self, message: Message | None) -> None:
         self._heard.put(message)
+
+
+@contextlib.contextmanager
+def _reading(pipe: Path, read: Callable[[int], None]) -> Iterator[None]:
+    """A named pipe with no writer reads as ended, so this stands in for the child until it has opened its end."""
+    descriptor = os.open(pipe, os.O_RDONLY | os.O_NONBLOCK)
+    os.set_blocking(descriptor, True)
+    with pipe.open("wb"):
+        threading.Thread(target=read, args=[descriptor], daemon=True).start()
+        yield
+    pipe.unlink(missing_ok=True)
+
+
+def _launch(
+    python: Path, arguments: Sequence[str | Path], env: Mapping[str, str], scratch: Path, inside: bool, log: IO[bytes]
+) -> "subprocess.Popen[bytes]":
+    try:
+        # In a session of its own, Ctrl-C reaches the harness alone, which then ends it in good order.
+        return subprocess.Popen(
+            [python, PACKAGE / "child/start.py", "core.keeper", *arguments],
+            stdin=subprocess.PIPE,
+            stdout=log,
+            stderr=log,
+            env={**env, "TMPDIR": str(scratch)},
+            cwd=scratch if inside else None,
+            start_new_session=True,
+        )
+    except OSError as error:
+        raise TpucasesError(f"Cannot run {python}: {error.strerror}. Give --python a working one.") from error
+
+
+def _too_slow(python: Path, timeout: float, output: str) -> TpucasesError:
+    allows = "TPUCASES_IMPORT_TIMEOUT" if timeout == import_timeout() else "--timeout"
+    return TpucasesError(
+        f"Starting {python} did not finish in {timeout:g} s ({allows} allows longer). If it is a wrapper, it must "
+        f"pass on its arguments and its standard input. Its last words: {last_words(output)}"
+    )
 
 
 def import_timeout() -> float:
@@ -142,7 +195,9 @@ def broken_environment(
     what = f"{framework} does not run there"
     if hung:
         what = f"importing {framework} did not finish in {import_timeout():g} s (TPUCASES_IMPORT_TIMEOUT allows longer)"
-    return BrokenEnvironmentError(
-        f"The environment of {python} is broken: {what}. It said:\n{textwrap.indent(last_words(output), '  ')}\n"
-        f"Reinstall {framework} there, or let tpucases build an environment: `--help` names the option."
-    )
+    advice = f"Reinstall {framework} there, or let tpucases build an environment: `--help` names the option."
+    if (folder := Path(python).parent.parent).joinpath(MANIFEST).is_file():
+        remove = shlex.join(["tpucases", "envs", "--remove", folder.name])
+        advice = f"Choose other versions, or if its files were changed, have it built again: `{remove}`."
+    said = textwrap.indent(last_words(without_secrets(output)), "  ")
+    return BrokenEnvironmentError(f"The environment of {python} is broken: {what}. It said:\n{said}\n{advice}")

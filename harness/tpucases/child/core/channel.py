@@ -34,8 +34,8 @@ class Inbox:
 
 
 class Channel:
-    def __init__(self) -> None:
-        self.inbox, self._replies = Inbox(os.dup(0)), os.fdopen(os.dup(1), "wb")
+    def __init__(self, replies: int) -> None:
+        self.inbox, self._replies = Inbox(os.dup(0)), os.fdopen(replies, "wb")
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
         os.dup2(2, 1)
 
@@ -57,4 +57,5 @@ class Channel:
 
 
 def this_environment(versions: Dict[str, str]) -> Described:
-    return Described(platform.python_version(), f"{sys.platform}-{platform.machine()}", sys.path, sys.prefix, versions)
+    system, executable = f"{sys.platform}-{platform.machine()}", os.path.realpath(sys.executable)
+    return Described(platform.python_version(), system, sys.path, sys.prefix, versions, executable)

@@ -14,15 +14,19 @@ from typing import Collection, NoReturn
 
 from .channel import Channel
 from .linux import adopt_orphans, children, signal_when_parent_ends
+from .messages import Started
 
 
-def main(module: str, scratch: str) -> None:
+def main(module: str, scratch: str, pipe: str) -> None:
+    replies = os.open(pipe, os.O_WRONLY | os.O_NONBLOCK)  # which fails, and does not wait, if the harness has gone
+    os.set_blocking(replies, True)
     adopt_orphans()
     pid = os.fork()
     if pid:
         _keep(pid, scratch)
     signal_when_parent_ends(signal.SIGKILL)
-    channel = Channel()
+    channel = Channel(replies)
+    channel.tell(Started())
     importlib.import_module(".." + module, __package__).main(channel)
 
 

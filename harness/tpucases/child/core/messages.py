@@ -4,7 +4,6 @@ import json
 from dataclasses import dataclass, field
 from typing import Any, Dict, List, Optional
 
-OPENING = b'{"@"'
 _KINDS: Dict[str, type] = {}
 
 
@@ -19,6 +18,10 @@ def encode(message: Message) -> bytes:
 
 def decode(line: bytes) -> Any:
     return json.loads(line, object_hook=lambda part: _KINDS[part.pop("@")](**part) if "@" in part else part)
+
+
+class Started(Message):
+    """The interpreter has come as far as our code."""
 
 
 class Ready(Message):
@@ -175,6 +178,7 @@ class Described(Message):
     path: List[str]
     prefix: str
     versions: Dict[str, str]
+    executable: str = ""  # with no link in its path
 
 
 @dataclass
