@@ -37,6 +37,23 @@ def test_each_environment_has_its_own_file_in_a_folder(write_results, tmp_path):
     assert baselines.matching(tmp_path / "mine", new.environment).path.name == "tf-2.22.0-cpu.json"
 
 
+def test_a_baseline_holds_only_its_own_platform(write_results, tmp_path):
+    linux = read_results(BASELINES / "jax-0.12.1-tpu-trace-v5e-8.json")
+    mac = msgspec.structs.replace(linux.environment, platform="darwin-arm64")
+    assert baselines.matching(BASELINES, linux.environment) and not baselines.matching(BASELINES, mac)
+    with pytest.raises(TpucasesError, match="has the platform linux-x86_64, not darwin-arm64"):
+        baselines.applying(BASELINES, mac, ["donated_buffer"])
+    runs = [linux, msgspec.structs.replace(linux, environment=mac)]
+    paths = [baselines.accept(run, tmp_path) for run in runs]
+    assert [read_results(path).environment for path in paths] == [linux.environment, mac]
+
+
+def test_one_that_names_no_platform_holds_any(write_results):
+    path = write_results("mine/old.json", one={})
+    mac = msgspec.structs.replace(read_results(path).environment, platform="darwin-arm64")
+    assert baselines.matching(path.parent, mac).path == path
+
+
 def test_a_named_baseline_must_apply(write_results):
     path = write_results("mine/old.json", "2.15.1", one={})
     old, new = read_results(path).environment, read_results(write_results("run.json", "2.22.0")).environment

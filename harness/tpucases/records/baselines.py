@@ -15,7 +15,8 @@ from ..base.terminal import notice
 from ..catalog import CHECKS, load, runnable
 from .results import Environment, Result, Results, read_results, some, to_json
 
-# With the framework, Keras and the device, these decide the verdicts. The patch level of Python or NumPy does not.
+# With the framework, Keras, the device and the platform, these decide the verdicts.
+# The patch level of Python or NumPy does not.
 _DECIDING_PACKAGES = ("tf-keras", "tensorflow-addons", "tensorflow-tpu", "libtpu", "jaxlib", "orbax-checkpoint")
 
 
@@ -50,7 +51,7 @@ def read_all(place: Path = BASELINES) -> dict[Path, Results]:
 def matching(place: Path | None, environment: Environment) -> Baseline | None:
     """A file is always used, so that it can hold an upgrade to account. In a folder, the environment must match."""
     for path, results in (read_all(place) if place else {}).items():
-        if path == place or _identity(results.environment) == _identity(environment):
+        if path == place or not _differences(results.environment, environment):
             return Baseline(path, results.by_case(), results.environment)
     return None
 
@@ -88,8 +89,8 @@ def accept(results: Results, place: Path, every: Collection[str] = (), say: Call
         # A run that shares no case with the baseline is of another folder's cases, and says nothing of these.
         full = bool(every) and whole >= set(every) and not whole.isdisjoint(entries)
         gone = sorted(set(entries) - whole - _of_the_catalogue(path)) if full else []
-        if _identity(before.environment) != _identity(results.environment):
-            _require_nothing_lost(path, before.environment, sorted(set(entries) - whole - set(gone)))
+        if differences := _differences(before.environment, results.environment):
+            _require_nothing_lost(path, before.environment, differences, sorted(set(entries) - whole - set(gone)))
             say(f"Replaced the verdicts of {before.environment}.")
         for result in results.results:
             if result.case in whole or result.case in entries:
@@ -131,11 +132,12 @@ def _of_the_catalogue(path: Path) -> set[str]:
     return {case.id for case in runnable(load())} if path.parent.resolve() == BASELINES.resolve() else set()
 
 
-def _require_nothing_lost(path: Path, recorded_on: Environment, lost: list[str]) -> None:
+def _require_nothing_lost(path: Path, recorded_on: Environment, differences: list[str], lost: list[str]) -> None:
     if lost:
         raise TpucasesError(
             f"No baseline was written: {path} is from {recorded_on}, and recording this run there would lose "
-            f"{some(lost)}. Run all of its cases to replace it, or give --baseline a folder or a new file."
+            f"{some(lost)}. It has {differences[0]}. Run all of its cases to replace it, or give --baseline a folder "
+            "or a new file."
         )
 
 
@@ -160,7 +162,7 @@ def _new_path(place: Path, environment: Environment) -> Path:
         return place
     path = place / file_name(environment)
     plain, number = path.stem, 1
-    while path.exists():  # the same framework and device, with other packages
+    while path.exists():  # the same framework and device, with other packages or on another platform
         number += 1
         path = path.with_name(f"{plain}-{number}.json")
     return path
@@ -171,6 +173,7 @@ def _identity(environment: Environment) -> dict[str, str | None]:
         environment.title: environment.version,
         "Keras": environment.keras,
         "the device": environment.target,
+        "the platform": environment.platform,
         "the compiler": "a stand-in" if environment.compiler == "stand-in" else None,
         **{name: environment.packages.get(name) for name in _DECIDING_PACKAGES},
     }
@@ -178,6 +181,8 @@ def _identity(environment: Environment) -> dict[str, str | None]:
 
 def _differences(recorded: Environment, now: Environment) -> list[str]:
     theirs, ours = _identity(recorded), _identity(now)
+    if not (recorded.platform and now.platform):  # the field is optional, and a file without it holds anywhere
+        theirs["the platform"] = ours["the platform"]
     return [
         f"{name} {theirs.get(name) or 'absent'}, not {ours.get(name) or 'absent'}"
         for name in {**theirs, **ours}
