@@ -1,5 +1,9 @@
-"""Write the locks of the given environments, or of all: `python scripts/lock.py 2.15.1 jax-0.6.2 tpu-kernels`."""
+"""Write the locks of the given environments, or of all: `python scripts/lock.py 2.15.1 jax-0.6.2 tpu-kernels`.
 
+Run it on x86-64 Linux. A lock keeps the versions that it has: delete it to resolve afresh.
+"""
+
+import contextlib
 import sys
 import tempfile
 from pathlib import Path
@@ -7,19 +11,31 @@ from pathlib import Path
 from tpucases.base.files import write_atomically
 from tpucases.environments import uv
 from tpucases.environments.compilers import COMPILER, OLDER_LIBTPU, TPU_KERNELS
+from tpucases.environments.faults import UnresolvedError
 from tpucases.environments.jax_recipes import OLDER_JAXLIB
+from tpucases.environments.pins import package_of
 from tpucases.environments.recipes import Recipe
 from tpucases.frameworks import FRAMEWORKS, TENSORFLOW
 
 _OTHERS = {recipe.name: recipe for recipe in (TPU_KERNELS, COMPILER, OLDER_JAXLIB, OLDER_LIBTPU)}
 _RELEASES = {framework.releases.flag: framework.releases for framework in FRAMEWORKS.values()}
+# By the machine's name in a marker.
+_ARM = {"aarch64": "aarch64-manylinux_2_28", "arm64": "aarch64-apple-darwin"}
 
 
 def write_lock(recipe: Recipe) -> None:
     with tempfile.TemporaryDirectory() as name:
         folder, version = Path(name), recipe.pythons[0]
         python = uv.installed_python(version) or uv.downloaded_python(version, folder)
-        pins = uv.resolve(recipe.request(), python, folder)
+        request = recipe.request()
+        pins = uv.resolve(request, python, folder, recipe.locked())
+        only_on_arm = []
+        for machine, platform in _ARM.items() if "libtpu" not in map(package_of, pins) else ():
+            with contextlib.suppress(UnresolvedError):  # old releases have no wheels for it
+                there = uv.resolve(request, python, folder, pins, [f"--python-platform={platform}"])
+                only_on_arm += [f"{pin}; platform_machine == '{machine}'" for pin in there if pin not in pins]
+    markers = {package_of(one): "".join(one.partition(";")[1:]) for one in request.requirements}
+    pins = sorted([*(pin + markers.get(package_of(pin), "") for pin in pins), *only_on_arm], key=package_of)
     if any(pin.startswith("tensorflow-tpu==") for pin in pins):
         # tf-keras asks for the stock package, whose files would overwrite tensorflow-tpu's.
         pins = [pin for pin in pins if not pin.startswith("tensorflow==")]

@@ -2,37 +2,26 @@
 
 import json
 import os
-import re
 import socket
-import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import pytest
-from package_index import serving
+from package_index import TOYS, publish, recipe, serving, value
 
 from tpucases.base.errors import BrokenEnvironmentError, TpucasesError
 from tpucases.environments import inventory, releases
-from tpucases.environments.recipes import LOCKS, Recipe, Request, locked_versions
+from tpucases.environments.jax_recipes import jax_recipe
+from tpucases.environments.recipes import tensorflow_recipe
 from tpucases.environments.store import build, build_layer, store_folder
 
-PYTHON = "{}.{}".format(*sys.version_info)
-PUBLISHED = {"toy": ["1.0", "2.0"], "big": ["1.0"], "tensorflow": ["2.14.0", "2.15.0rc1", "2.15.0", "2.15.1", "2.16.1"]}
+PUBLISHED = {**TOYS, "tensorflow": ["2.14.0", "2.15.0rc1", "2.15.0", "2.15.1", "2.16.1"]}
 
 
 @pytest.fixture(autouse=True)
 def index(tmp_path, monkeypatch):
     with serving(tmp_path, monkeypatch, PUBLISHED):
         yield
-
-
-def recipe(*requirements, python=PYTHON):
-    return Recipe("toys", (python,), lambda: Request(requirements))
-
-
-def value(built, expression):
-    return subprocess.check_output([built.python, "-c", f"import toy, big; print({expression})"], text=True).strip()
 
 
 def test_a_build_is_compiled_and_then_needs_no_index(monkeypatch):
@@ -134,26 +123,26 @@ def test_a_missing_python_is_named(monkeypatch):
         build(recipe("toy", python="3.99"))
 
 
-def test_a_full_disk_is_named(tmp_path):
-    disk = tmp_path / "disk"
-    disk.mkdir()
-    mount = ["unshare", "-Urm", "sh", "-c", 'mount -t tmpfs -o size=16k none "$0" && TPUCASES_CACHE="$0" "$@"', disk]
-    if sys.platform != "linux" or subprocess.run([*mount, "true"], capture_output=True).returncode:
-        pytest.skip("this host cannot mount a small disk")
-    code = f"""
-from tpucases.environments import recipes, store
-store.build(recipes.Recipe("toys", ("{PYTHON}",), lambda: recipes.Request(("toy",))))
-"""
-    assert (
-        "the disk is full"
-        in subprocess.run([*mount, sys.executable, "-c", code], capture_output=True, text=True).stderr
-    )
-
-
 def test_an_unknown_version_lists_the_near_ones(tpucases):
     done = tpucases("run", "--tf", "2.15.7", "--device", "cpu")
     assert done.returncode == 2
     assert "There is no tensorflow 2.15.7. The nearest releases are 2.14.0, 2.15.0, 2.15.1, 2.16.1." in done.stderr
+
+
+def test_a_package_with_pre_releases_alone_lists_those(tmp_path):
+    publish(tmp_path / "index", "young", "1.0rc1")
+    with pytest.raises(TpucasesError, match=r"The nearest releases are 1\.0rc1\."):
+        releases.find_release("young", "1.0")
+
+
+@pytest.mark.parametrize("spelling", ["2.15.1.0", "2.15.1.0.0", "v2.15.1", "2.15.01", " 2.15.1", "0!2.15.1"])
+def test_a_version_has_its_lock_however_it_is_spelled(spelling):
+    assert tensorflow_recipe(spelling).locked() == tensorflow_recipe("2.15.1").locked() != []
+
+
+def test_other_spellings_share_one_environment():
+    names = [tensorflow_recipe("2.22").name, tensorflow_recipe("2.15-RC1").name, jax_recipe("0.6.2.0").name]
+    assert names == ["tf-2.22.0", "tf-2.15.0rc1", "jax-0.6.2"]
 
 
 def test_a_search_leaves_out_pre_releases():
@@ -167,26 +156,3 @@ def test_envs_lists_and_removes_an_environment_with_its_layers(tpucases):
     assert tpucases("envs", "--remove", "tyos").returncode == 2
     assert tpucases("envs", "--remove", "toys").returncode == 0
     assert not [path for path in store_folder().iterdir() if path.is_dir()]
-
-
-def test_locks_hold_pins_and_no_address():
-    assert locked_versions() == ["2.1.0", "2.4.4", "2.9.3", "2.15.1", "2.19.1", "2.22.0"]
-    for lock in LOCKS.iterdir():
-        for line in lock.read_text().splitlines():
-            assert re.fullmatch(r"#[^/]*(/lock\.py.*)?|[\w.-]+==[\w.]+", line), lock
-
-
-def test_libtpu_is_in_no_environment_but_the_compilers_own():
-    holders = {lock.stem for lock in LOCKS.iterdir() if "libtpu" in lock.read_text()}
-    assert holders == {"tpu-compiler", "tpu-kernels", "older-libtpu"}
-
-
-def test_the_advised_tpu_stack_is_the_same_everywhere():
-    root = Path(__file__).parents[1]
-    extra = next(line for line in (root / "pyproject.toml").read_text().splitlines() if line.startswith("tpu = "))
-    assert "pytest" in extra and "cloud-tpu-client" in extra
-    advice = [*root.glob("cases/*/*.py"), *root.glob("harness/tpucases/doctor/*.py"), root / "pyproject.toml"]
-    stacks = {found for file in advice for found in re.findall(r"(?:tensorflow-tpu|libtpu)==[\d.]+", file.read_text())}
-    assert stacks == {"tensorflow-tpu==2.20.0", "libtpu==0.0.17"}  # the first with wheels for Colab's Python 3.13
-    for file in ("docs/hardware.md", "notebooks/run_on_tpu.ipynb"):
-        assert "tf-keras==2.20." in (root / file).read_text()

@@ -8,7 +8,7 @@ from .problems import Problem
 
 
 def as_text(facts: Facts, problems: list[Problem]) -> str:
-    return printable("\n".join([*_described(facts), "", *_listed(problems)]))
+    return printable("\n".join([*_described(facts), "", *_listed(problems), *_whose_pip(facts, problems)]))
 
 
 def _described(facts: Facts) -> Iterator[str]:
@@ -26,6 +26,11 @@ def _described(facts: Facts) -> Iterator[str]:
     rows["Packages"] = ", ".join(f"{name} {version}" for name, version in facts.packages.items()) or "none of interest"
     rows["Variables"] = " ".join(f"{name}={value}" for name, value in facts.variables.items()) or "none of interest"
     return (f"{name:<19}{text}" for name, text in rows.items())
+
+
+def _whose_pip(facts: Facts, problems: list[Problem]) -> Iterator[str]:
+    if facts.built_as and any("-m pip" in problem.command for problem in problems):
+        yield "The pip commands are for an environment of your own. Here, --with adds or replaces a package."
 
 
 def _listed(problems: list[Problem]) -> Iterator[str]:

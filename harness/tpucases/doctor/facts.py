@@ -10,10 +10,11 @@ import msgspec
 import psutil
 
 from ..base.errors import TpucasesError
+from ..base.files import MANIFEST
+from ..base.masking import without_secrets
 from ..child.core.messages import Failed, ImportRequest
 from ..environments.compilers import compiler_variables
 from ..environments.packages import installed_packages, required_versions
-from ..environments.store import MANIFEST
 from ..frameworks import TENSORFLOW, Framework
 from ..machine import Target
 from ..machine.host import compiler_allowed, gpu_count, tpu_chips
@@ -29,7 +30,6 @@ _VARIABLES = (
     *("NEXT_PLUGGABLE_DEVICE_USE_C_API", "TF_PLUGGABLE_DEVICE_LIBRARY_PATH", "TF_USE_LEGACY_KERAS", "KERAS_BACKEND"),
     *("JAX_PLATFORMS", "JAX_PLATFORM_NAME"),
 )
-_SECRET_NAME = re.compile("TOKEN|SECRET|PASS|KEY|CREDENTIAL|AUTH|COOKIE", re.IGNORECASE)
 _CHIP_FILE = re.compile(r"/dev/(accel|vfio/)\d+")
 _LOCK_FILE = "/tmp/libtpu_lockfile"
 _OUR_MARKS = (MANIFEST, "tpucases-ready")
@@ -60,6 +60,7 @@ class Facts(msgspec.Struct, frozen=True):
     made_by_tpucases: bool = False
     framework: str = "tensorflow"
     required: dict[str, str] = {}  # the versions of these packages that the framework asks for, on a TPU
+    built_as: str = ""  # its name in the cache, if it is one of `tpucases envs`
 
 
 def gather(
@@ -70,12 +71,12 @@ def gather(
         env = {**base_variables(), **framework.device_variables(Target("cpu"), None)}
         with contextlib.suppress(TpucasesError):  # beside a real chip libtpu stays off, for a running job's sake
             env.update(compiler_variables(Path(name), root) if compiler_allowed(compiler) else {})
-        with Child(python, "core.probe", env) as probe:
+        with Child(python, "core.probe", env, timeout=timeout) as probe:
             try:
                 first = probe.hear(timeout)
             except SilenceError as silence:
                 why = silence.described(str(python), timeout)
-                raise TpucasesError(f"{without_secrets(why)} Give --python a working Python 3.7 or later.") from None
+                raise TpucasesError(f"{why} Give --python a working Python 3.7 or later.") from None
             packages = {name: v for name, v in installed_packages(first.path).items() if _PACKAGES.fullmatch(name)}
             imports = _imports(probe, framework, packages, timeout)
     return Facts(
@@ -88,6 +89,7 @@ def gather(
         variables={name: without_secrets(os.environ[name]) for name in _VARIABLES if name in os.environ},
         holders=_holders(bool(chips)),
         made_by_tpucases=any((Path(first.prefix) / mark).exists() for mark in _OUR_MARKS),
+        built_as=Path(first.prefix).name if (Path(first.prefix) / MANIFEST).exists() else "",
         framework=framework.name,
         required={
             name: v
@@ -123,10 +125,3 @@ def _holders(has_chips: bool) -> list[Holder]:
                 held += filter(_CHIP_FILE.fullmatch, map(os.path.realpath, Path(f"/proc/{process.pid}/fd").iterdir()))
             found += [Holder(process.pid, process.name(), file) for file in held[-1:]]
     return found
-
-
-def without_secrets(text: str) -> str:
-    secrets = [value for name, value in os.environ.items() if _SECRET_NAME.search(name) and len(value) >= 6]
-    for secret in sorted(secrets, key=len, reverse=True):
-        text = text.replace(secret, "***")
-    return re.sub(r"(?<=://)[^/\s]+(?=@)|(?<=[?&])[\w-]+=[^\s&]+", "***", text)

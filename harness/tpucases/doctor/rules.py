@@ -17,7 +17,10 @@ class Problem(msgspec.Struct, frozen=True):
 
 
 def pip(facts: Facts, *arguments: str) -> str:
-    return shlex.join([facts.interpreter, "-m", "pip", *arguments])
+    """A built environment has no pip, and any change to it would be undone: a rebuild is its only repair."""
+    if facts.built_as and "--force-reinstall" in arguments:
+        return shlex.join(["tpucases", "envs", "--remove", facts.built_as])
+    return shlex.join(["python" if facts.built_as else facts.interpreter, "-m", "pip", *arguments])
 
 
 def library_paths(facts: Facts) -> Iterator[Problem]:

@@ -11,8 +11,9 @@ from pathlib import Path
 from ..base.errors import TpucasesError
 from ..base.terminal import notice
 from ..catalog.case import FRAMEWORK_TITLES
+from .pins import parse_pin
 from .recipes import DEFAULT_TENSORFLOW, Recipe, locked_versions, tensorflow_recipe
-from .store import build, build_layer
+from .store import build, build_layer, use_named
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,8 @@ class Releases:
             version = self.default
             why = "--with applies to a built environment" if pins else f"This Python has no {title}"
             notice(f"{why}: using {title} {version} in an environment of its own. {flag} chooses another version.")
+        for pin in pins:  # before a build is spent on a mistyped one
+            parse_pin(pin)
         base = build(self.recipe(version))
         return (build_layer(base, pins) if pins else base).python
 
@@ -54,4 +57,6 @@ def _existing(python: Path) -> Path:
     if found is None:
         raise TpucasesError(f"--python {python}: no such interpreter. Give the path of an environment's bin/python.")
     # Not resolved: a virtual environment's interpreter is a link that must be run under its own name.
-    return Path(os.path.abspath(found))
+    python = Path(os.path.abspath(found))
+    use_named(python)
+    return python

@@ -8,14 +8,14 @@ from pathlib import Path
 from ..base.errors import CompilerUnavailableError, TpucasesError
 from ..machine.chips import CHIPS, DEFAULT_CHIP, MEMORY_GIB, choose_chip  # noqa: F401 - release 1 had these here
 from ..machine.host import compiler_allowed, require_compiler_host
-from .recipes import Recipe, Request
+from .faults import NOT_OFFERED, UnresolvedError, UvError
+from .recipes import NOT_ON_LINUX_ARM, Recipe, Request
 from .store import Built, build, build_layer, find
-from .uv import UnresolvedError, UvError
 
 # The calls into JAX and libtpu are particular to a version, so both are built from their locks: hence one Python.
 _PYTHON = ("3.11",)
 _KERNELS = ("tensorflow-tpu==2.19.1", "libtpu==0.0.10", "jax==0.5.2", "jaxlib==0.5.1")
-_KERAS_2 = ("tf-keras==2.19.0", "tensorflow-addons==0.23.0")
+_KERAS_2 = ("tf-keras==2.19.0", f"tensorflow-addons==0.23.0; {NOT_ON_LINUX_ARM}")
 
 # TensorFlow's own TPU kernels, with the libtpu and the JAX of their time.
 TPU_KERNELS = Recipe("tpu-kernels", _PYTHON, lambda: Request((*_KERNELS, *_KERAS_2), "2025-09-12"), "2.3 GB")
@@ -71,7 +71,8 @@ def _installing_libtpu() -> Iterator[None]:
 def _cause(error: TpucasesError) -> str:
     if not isinstance(error, UvError):
         return str(error).rstrip(".")
-    if "libtpu" in error.said and (isinstance(error, UnresolvedError) or "403" in error.said):
+    lacking = isinstance(error, UnresolvedError) or error.cause == NOT_OFFERED
+    if "libtpu" in error.said and (lacking or "403" in error.said):
         return "the package index refuses libtpu, or has no release of it that fits"
     return error.cause or f"uv said: {' '.join(error.said.split()).rstrip('.')}"
 

@@ -6,7 +6,7 @@ from packaging.version import Version
 
 from ..base.errors import TpucasesError
 from .recipes import LOCKS, Recipe, Request
-from .releases import find_release, parse_version
+from .releases import find_release, parse_version, spelled_plainly
 
 # Not the newest, with which no release of Flax NNX imports yet.
 DEFAULT_JAX = "0.12.1"
@@ -30,14 +30,12 @@ def locked_jax_versions() -> list[str]:
 
 def jax_recipe(text: str) -> Recipe:
     """That JAX, with the Keras, Flax and Optax of its time. It has no libtpu: `libtpu_pin` adds that as a layer."""
-    version = parse_version(text) or find_release("jax", text).version
+    version = spelled_plainly(parse_version(text) or find_release("jax", text).version)
     if version < OLDEST_JAX:
         raise TpucasesError(
             f"JAX {text} is older than {OLDEST_JAX}, the first whose libtpu is on the package index. "
             f"Try one of {', '.join(locked_jax_versions())}."
         )
-    if len(version.release) < 3 and not version.is_prerelease:
-        version = Version(f"{version.major}.{version.minor}.0")
     pythons = _PYTHONS[max(first for first in _PYTHONS if version.major or first <= version.minor)]
     return Recipe(f"jax-{version}", pythons, lambda: _contemporaries(version), "about 0.8 GB")
 

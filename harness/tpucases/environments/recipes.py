@@ -1,17 +1,20 @@
 """What goes into the environment of each TensorFlow release."""
 
+import platform
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import timedelta
 from pathlib import Path
 
+from packaging.markers import Marker
 from packaging.version import Version
 
 from ..base.errors import TpucasesError
-from .releases import Release, find_release, parse_version, published
+from .releases import Release, find_release, parse_version, published, spelled_plainly
 
 DEFAULT_TENSORFLOW = "2.22.0"
 LOCKS = Path(__file__).with_name("locks")
+NOT_ON_LINUX_ARM = "platform_machine != 'aarch64'"  # tensorflow-addons has no wheel for it
 
 # By the first minor version that a row holds for: the Pythons, best first, and the tensorflow-addons of that time.
 # The best Python is the newest one for which that tensorflow-addons has wheels.
@@ -59,17 +62,22 @@ class Recipe:
     def lock(self) -> Path:
         return LOCKS / f"{self.name}.txt"
 
+    def locked(self, machine: str | None = None) -> list[str]:
+        """The lock's pins for this kind of machine, or for another. Empty if there is no lock."""
+        lines = self.lock.read_text(encoding="utf-8").splitlines() if self.lock.exists() else []
+        system = {"python_version": self.pythons[0], "platform_machine": machine or platform.machine()}
+        pins = [line.partition("; ") for line in lines if line and not line.startswith("#")]
+        return [pin for pin, _, marker in pins if not marker or Marker(marker).evaluate(system)]
+
 
 def locked_versions() -> list[str]:
     return sorted((lock.stem.removeprefix("tf-") for lock in LOCKS.glob("tf-[0-9]*.txt")), key=Version)
 
 
 def tensorflow_recipe(text: str) -> Recipe:
-    version = parse_version(text) or find_release("tensorflow", text).version
+    version = spelled_plainly(parse_version(text) or find_release("tensorflow", text).version)
     if version.major != 2:
         raise TpucasesError(f"TensorFlow {text} is not a 2.x release. Try one of {', '.join(locked_versions())}.")
-    if len(version.release) < 3 and not version.is_prerelease:
-        version = Version(f"2.{version.minor}.0")
     pythons, addons = _ERAS[max(first for first in _ERAS if first <= version.minor)]
     return Recipe(f"tf-{version}", pythons, lambda: _contemporaries(version, addons))
 
@@ -79,7 +87,7 @@ def _contemporaries(version: Version, addons: str) -> Request:
     releases = [tensorflow, find_release("tensorflow-addons", addons)]
     requirements = [
         f"tensorflow=={version}",
-        f"tensorflow-addons=={addons}; python_version < '3.12' and platform_machine != 'aarch64'",
+        f"tensorflow-addons=={addons}; python_version < '3.12' and {NOT_ON_LINUX_ARM}",
     ]
     if tf_keras := _tf_keras_for(version):
         releases.append(tf_keras)

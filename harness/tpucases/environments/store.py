@@ -1,177 +1,176 @@
-"""The cache of built environments. A folder counts only once its manifest, which is written last, exists."""
+"""The cache of built environments. A folder counts only once its manifest, which is written last, exists.
+
+What is built or found here stays in use, and so cannot be removed, until the work that asked for it ends.
+"""
 
 import contextlib
-import hashlib
-import re
-import shutil
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+import errno
+import fcntl
+import random
+import time
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
-import filelock
 import msgspec
-from packaging.requirements import InvalidRequirement, Requirement
-from packaging.utils import canonicalize_name
 
 from ..base.errors import TpucasesError
-from ..base.files import cache_folder, require_writable, write_atomically
+from ..base.files import MANIFEST, write_atomically
+from ..base.holds import hold, is_held
+from ..base.masking import without_credentials
 from ..base.terminal import notice
-from . import uv
+from . import folders, uv
+from .built import Built, Manifest, damage, link_to, read_built, read_manifest
+from .faults import DISK_FULL
+from .folders import discard, exclusive, folder_for, store_folder
+from .pins import package_of, parse_pin, shown, stamp
 from .recipes import Recipe, Request
 
-MANIFEST = "tpucases-environment.json"
+__all__ = ["Built", "build", "build_layer", "find", "find_layer", "require_intact", "store_folder", "use_named"]
+
 # These decide what a release's environment is. A pin on top may move any other package to make room for itself.
 _DEFINING = ("tensorflow", "tensorflow-tpu", "tf-keras", "tensorflow-addons", "jax")
 
 
-class Manifest(msgspec.Struct, frozen=True):
-    name: str
-    pins: list[str]
-    base: str | None = None  # the name of the folder that a layer rests on
-
-
-@dataclass(frozen=True)
-class Built:
-    folder: Path
-    manifest: Manifest
-
-    @property
-    def python(self) -> Path:
-        return self.folder / "bin" / "python"
-
-    @property
-    def site_packages(self) -> Path:
-        return next(self.folder.glob("lib/python*/site-packages"))
-
-
-def store_folder() -> Path:
-    return cache_folder() / "environments"
-
-
-def read_built(folder: Path) -> Built | None:
-    """The environment in this folder, unless its build never finished or its interpreter has gone."""
-    try:
-        built = Built(folder, msgspec.json.decode((folder / MANIFEST).read_bytes(), type=Manifest))
-    except (OSError, msgspec.DecodeError):
-        return None
-    return built if built.python.exists() else None
-
-
 def build(recipe: Recipe) -> Built:
     """The recipe's environment, from the cache if it is there."""
-    locked = _read_lock(recipe.lock)
+    locked = recipe.locked()
 
     def fill(folder: Path) -> Manifest:
         request = None if locked else recipe.request()
-        version, python = _python_for(recipe, folder)
+        version, python = _python_for(recipe)
         notice(f"Building the environment {recipe.name} ({recipe.size}, once) in {folder}")
         pins = locked if version == recipe.pythons[0] else []
         pins = pins or uv.resolve(request or recipe.request(), python, folder)
-        _install(folder, python, pins, recipe.name)
-        return Manifest(recipe.name, pins)
+        uv.install(folder, python, pins, recipe.name)
+        return Manifest(recipe.name, list(map(shown, pins)))
 
-    return _cached(_folder(recipe.name, locked), fill)
+    return _cached(folder_for(recipe.name, locked), fill)
 
 
 def find(recipe: Recipe) -> Built | None:
     """The recipe's environment, if it has been built."""
-    return read_built(_folder(recipe.name, _read_lock(recipe.lock)))
+    return _found(folder_for(recipe.name, recipe.locked()))
 
 
 def build_layer(base: Built, extra: Sequence[str]) -> Built:
     """`base` with extra pins. Only what differs is installed: the rest is imported from `base`."""
     name, wanted, place = _layer(base, extra)
+    addressed = [pin for pin in map(parse_pin, wanted) if pin.url]
+    stamps = [stamp(pin, base.python) for pin in addressed]
 
     def fill(folder: Path) -> Manifest:
-        notice(f"Adding {', '.join(wanted)} to {base.manifest.name}")
-        replaced = {canonicalize_name(Requirement(pin).name) for pin in wanted}
-        kept = [pin for pin in base.manifest.pins if pin.split("==")[0] in set(_DEFINING) - replaced]
-        pins = uv.resolve(Request((*kept, *wanted)), base.python, folder, preferred=base.manifest.pins)
-        _install(folder, base.python, [pin for pin in pins if pin not in base.manifest.pins], name)
-        manifest = Manifest(name, pins, base.folder.name)
-        link = f"import site; site.addsitedir({str(base.site_packages)!r})\n"
-        write_atomically({Built(folder, manifest).site_packages / "tpucases-base.pth": link})
+        notice(f"Adding {', '.join(map(shown, wanted))} to {base.manifest.name}")
+        defining = set(_DEFINING) - set(map(package_of, wanted))
+        kept = [pin for pin in base.manifest.pins if package_of(pin) in defining]
+        preferred = [pin for pin in base.manifest.pins if "==" in pin]
+        afresh = uv.refreshing([pin.name for pin in addressed])
+        pins = uv.resolve(Request((*kept, *wanted)), base.python, folder, preferred, afresh)
+        uv.install(folder, base.python, [pin for pin in pins if pin not in base.manifest.pins], name, afresh)
+        manifest = Manifest(name, list(map(shown, pins)), base.folder.name, stamps)
+        write_atomically(dict([link_to(base, Built(folder, manifest))]))
         return manifest
 
-    return _cached(place, fill)
+    return _cached(place, fill, stamps)
 
 
 def find_layer(base: Built, extra: Sequence[str]) -> Built | None:
-    return read_built(_layer(base, extra)[2])
+    return _found(_layer(base, extra)[2])
+
+
+def use_named(python: Path) -> None:
+    """For `--python`, which may name one of the cache's own."""
+    folder = python.parent.parent
+    if folder.parent != store_folder() or not folders.is_ours(folder):
+        return
+    manifest = read_manifest(folder)
+    for one in [folder, *([folder.with_name(manifest.base)] if manifest and manifest.base else [])]:
+        if not _found(one):
+            raise TpucasesError(
+                f"--python {python}: the environment {one.name} is damaged, or another run is building it. "
+                "Choose it with --tf or --jax, and any --with, and it is built again."
+            )
+
+
+def require_intact(python: Path) -> None:
+    """After a run. No lock stops `rm`, and what fails in an environment that was deleted under it is no finding."""
+    folder: Path | None = Path(python).parent.parent
+    while folder and is_held(folder):
+        manifest = read_manifest(folder)
+        if lost := damage(Built(folder, manifest)) if manifest else "it is gone":
+            raise TpucasesError(
+                f"The environment {folder.name} was damaged during the run ({lost}), so the results mean nothing. "
+                "Run the command again, and it is rebuilt."
+            )
+        folder = folder.with_name(manifest.base) if manifest and manifest.base else None
 
 
 def _layer(base: Built, extra: Sequence[str]) -> tuple[str, list[str], Path]:
-    """Its name, its pins and its folder."""
-    wanted = sorted(str(_requirement(text)) for text in extra)
-    name = "+".join([base.manifest.name, *wanted])
-    return name, wanted, _folder(name, [base.folder.name, *base.manifest.pins, *wanted])
+    """Its name, its pins and its folder. A password that has changed gives the same folder."""
+    wanted = sorted((str(parse_pin(text)) for text in extra), key=without_credentials)
+    name = "+".join([base.manifest.name, *map(shown, wanted)])
+    return name, wanted, folder_for(name, [base.folder.name, *base.manifest.pins, *map(without_credentials, wanted)])
 
 
-@contextlib.contextmanager
-def exclusive(folder: Path) -> Iterator[None]:
-    lock = filelock.FileLock(folder.with_name(f"{folder.name}.lock"))
-    try:
-        lock.acquire(blocking=False)
-    except filelock.Timeout:
-        notice(f"Waiting for another run, which is building {folder.name}")
-        lock.acquire()
-    try:
-        yield
-    finally:
-        lock.release()
-
-
-def discard(folder: Path) -> None:
-    """The manifest goes first, so that an interrupted removal leaves nothing that looks whole."""
-    (folder / MANIFEST).unlink(missing_ok=True)
-    shutil.rmtree(folder, ignore_errors=True)
-
-
-def _folder(name: str, identity: Sequence[str]) -> Path:
-    digest = hashlib.sha256("\n".join(identity).encode()).hexdigest()[:8]
-    return store_folder() / f"{re.sub(r'[^A-Za-z0-9.+]+', '-', name)[:80]}-{digest}"
-
-
-def _cached(folder: Path, fill: Callable[[Path], Manifest]) -> Built:
-    if built := read_built(folder):
-        return built
-    require_writable(folder.parent)
-    with exclusive(folder):
-        if built := read_built(folder):
+def _found(folder: Path, stamps: Sequence[str] = ()) -> Built | None:
+    if not folders.is_ours(folder):
+        return None
+    with contextlib.suppress(BlockingIOError), folders.shared(folder) as lock:
+        built = read_built(folder)
+        if built and (not stamps or built.manifest.stamps == stamps):
+            if lock is not None:
+                hold(folder, lock)
             return built
+    return None
+
+
+def _cached(folder: Path, fill: Callable[[Path], Manifest], stamps: Sequence[str] = ()) -> Built:
+    """The lock is polled: the run that has it to build keeps a share afterwards, so a wait to have it alone is vain."""
+    waited = False
+    while not (built := _found(folder, stamps)):
         try:
+            built = _built_anew(folder, fill, stamps)
+        except BlockingIOError:
+            if not waited:
+                notice(f"Waiting for another run, which is building or using {folder.name}")
+            waited = True
+            time.sleep(random.uniform(0.1, 0.3))
+        except OSError as error:
+            full = error.errno in (errno.ENOSPC, errno.EDQUOT)
+            cause = DISK_FULL if full else f"{error.strerror}. Point TPUCASES_CACHE at a folder that you can write to"
+            raise TpucasesError(f"Cannot build {folder}: {cause}.") from error
+        if built:
+            break
+    return built
+
+
+def _built_anew(folder: Path, fill: Callable[[Path], Manifest], stamps: Sequence[str]) -> Built | None:
+    """None if it is to be looked for again."""
+    folders.make(folder)
+    with exclusive(folder) as lock:
+        if manifest := read_manifest(folder):
+            changed = stamps and manifest.stamps != stamps
+            why = damage(Built(folder, manifest)) or ("the code at a pin's address has changed" if changed else "")
+            if not why:
+                return None
+            notice(f"The environment {manifest.name} is built again: {why}.")
+        if folder.is_symlink():
             discard(folder)
-            require_writable(folder)
+            return None
+        try:
+            folders.empty(folder)
             manifest = fill(folder)
             write_atomically({folder / MANIFEST: msgspec.json.encode(manifest).decode()})
         except BaseException:
-            discard(folder)
+            with contextlib.suppress(OSError):
+                discard(folder)
             raise
+        fcntl.flock(lock, fcntl.LOCK_SH)
+        hold(folder, lock)
     return Built(folder, manifest)
 
 
-def _read_lock(lock: Path) -> list[str]:
-    lines = lock.read_text(encoding="utf-8").splitlines() if lock.exists() else []
-    return [line for line in lines if line and not line.startswith("#")]
-
-
-def _requirement(text: str) -> Requirement:
-    try:
-        return Requirement(text)
-    except InvalidRequirement as error:
-        raise TpucasesError(f"--with {text!r} is not a requirement. Write it like keras==3.8.0.") from error
-
-
-def _python_for(recipe: Recipe, folder: Path) -> tuple[str, Path]:
+def _python_for(recipe: Recipe) -> tuple[str, Path]:
     for version in recipe.pythons:
         if python := uv.installed_python(version):
             return version, python
-    return recipe.pythons[0], uv.downloaded_python(recipe.pythons[0], folder)
-
-
-def _install(folder: Path, python: Path, pins: Sequence[str], name: str) -> None:
-    uv.run(["venv", "--no-project", "--allow-existing", "--python", python, folder], f"creating {name}", folder)
-    if pins:
-        # Without bytecode, importing TensorFlow takes twice as long.
-        arguments = ["pip", "install", "--no-deps", "--compile-bytecode", "-r", "-"]
-        uv.run([*arguments, "--python", folder / "bin" / "python"], f"installing {name}", folder, "\n".join(pins))
+    return recipe.pythons[0], uv.downloaded_python(recipe.pythons[0], uv.HERE)

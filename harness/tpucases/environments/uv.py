@@ -1,72 +1,67 @@
-"""Calls to uv, and what its failures mean for the user."""
+"""Calls to uv, and finding a Python for it."""
 
+import contextlib
 import os
-import re
 import shutil
 import subprocess
-from collections.abc import Sequence
+import tempfile
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+import msgspec
 from packaging.version import Version
 
 from ..base.errors import BrokenEnvironmentError, TpucasesError
 from ..base.terminal import notice
+from .faults import UnresolvedError, UvError, blame  # noqa: F401 - release 1 had the errors here
+from .packages import describe
 from .recipes import Request
-from .releases import CHECK_CREDENTIALS, CHECK_INDEX
+from .settings import Settings, read_settings, uv_variables
 
+HERE = Path()  # the user's working folder, where the relative paths in uv's variables start
 _PROGRESS_SECONDS = 15
-# Faults of this machine. They say nothing about the release, so `bisect` must not step over them.
-_MACHINE_FAULTS = {
-    r"No space left on device|Disk quota exceeded": (
-        "the disk is full. Free some space (`tpucases envs` lists what can go), or point TPUCASES_CACHE and "
-        "UV_CACHE_DIR at another disk"
-    ),
-    r"error sending request|dns error|Connection refused|Request failed|(was|is) disabled": (
-        "the network cannot be reached. Check the connection, or set UV_DEFAULT_INDEX to a mirror"
-    ),
-    r"40[137] (Unauthorized|Forbidden|Proxy)": f"the package index refused access. {CHECK_CREDENTIALS}",
-    r"HTTP status|Unsupported `Content-Type`|unexpected (JSON|HTML)|invalid package format": (
-        f"the package index gave an answer that cannot be used. {CHECK_INDEX}"
-    ),
-}
-# Only these blame the release. A failure that is not known here might be anyone's, so it stops a search too.
-_RELEASE_FAULTS = r"No solution found|Failed to (download and )?build|is incompatible with the current platform"
 _OLDEST_DOWNLOAD = Version("3.8")
-
-
-class UvError(TpucasesError):
-    """`cause` is empty unless the fault is known to be this machine's or the index's."""
-
-    def __init__(self, doing: str, cause: str, said: str) -> None:
-        super().__init__(f"Failed while {doing}{cause and ': '}{cause}. uv said:\n{said}")
-        self.cause, self.said = cause, said
-
-
-class UnresolvedError(UvError, BrokenEnvironmentError):
-    """The index does not offer these packages in versions that go together."""
+_COMPILE = ("pip", "compile", "-", "--no-header", "--no-annotate")
 
 
 def run(arguments: Sequence[str | Path], doing: str, folder: Path, stdin: str | None = None) -> str:
     from uv import find_uv_bin
 
-    command = [find_uv_bin(), *map(str, arguments), "--color=never", "--no-progress"]
-    pipe = subprocess.PIPE
-    with subprocess.Popen(
-        command, cwd=folder, stdin=pipe, stdout=pipe, stderr=pipe, encoding="utf-8", errors="replace"
-    ) as process:
+    settings, pipe = read_settings(), subprocess.PIPE
+    with (
+        _piped(settings) as file,
+        subprocess.Popen(
+            [find_uv_bin(), *arguments, f"--config-file=/dev/fd/{file}", "--color=never", "--no-progress"],
+            cwd=folder,
+            env=uv_variables(),
+            pass_fds=[file],
+            stdin=pipe,
+            stdout=pipe,
+            stderr=pipe,
+            encoding="utf-8",
+            errors="surrogateescape",
+        ) as process,
+    ):
         try:
             output, complaint = _wait(process, stdin, doing)
         except BaseException:
             process.kill()
             process.wait()
             raise
-    if process.returncode == 0:
-        return output
-    said = "\n".join(complaint.strip().splitlines()[-12:])
-    for pattern, cause in _MACHINE_FAULTS.items():
-        if re.search(pattern, complaint):
-            raise UvError(doing, cause, said)
-    raise (UnresolvedError if re.search(_RELEASE_FAULTS, complaint) else UvError)(doing, "", said)
+    if process.returncode:
+        held_back = bool(settings.value("exclude-newer")) and "--exclude-newer" not in arguments
+        raise blame(doing, complaint, pinned=list(arguments[:2]) == ["pip", "install"], held_back=held_back)
+    return output
+
+
+@contextlib.contextmanager
+def _piped(settings: Settings) -> Iterator[int]:
+    """They may hold a password, so they never touch the disk."""
+    reading, writing = os.pipe()
+    with open(reading, "rb"):
+        with open(writing, "wb") as file:
+            file.write(msgspec.toml.encode(settings.table))
+        yield reading
 
 
 def _wait(process: "subprocess.Popen[str]", stdin: str | None, doing: str) -> tuple[str, str]:
@@ -79,15 +74,38 @@ def _wait(process: "subprocess.Popen[str]", stdin: str | None, doing: str) -> tu
             notice(f"  still {doing} ({waited} s)")
 
 
-def resolve(request: Request, python: Path, folder: Path, preferred: Sequence[str] = ()) -> list[str]:
+def resolve(
+    request: Request, python: Path, folder: Path, preferred: Sequence[str] = (), options: Sequence[str] = ()
+) -> list[str]:
     """Exact pins for a request. uv keeps the versions that it finds in its output file wherever it can."""
-    output = folder / "requirements.txt"
-    output.write_text("\n".join(preferred), encoding="utf-8")
-    arguments = ["pip", "compile", "-", "--python", str(python), "--no-header", "--no-annotate", "-o", str(output)]
     cutoff = ["--exclude-newer", request.cutoff] if request.cutoff else []
     wanted = ", ".join(requirement.split(";")[0] for requirement in request.requirements)
-    run([*arguments, *cutoff], f"resolving {wanted}", folder, "\n".join(request.requirements))
-    return output.read_text(encoding="utf-8").splitlines()
+    with tempfile.TemporaryDirectory(dir=folder) as scratch:  # a pin's address may hold a password
+        output = Path(scratch, "requirements.txt")
+        output.write_text("\n".join(preferred), encoding="utf-8")
+        arguments: list[str | Path] = [*_COMPILE, "--python", python, "-o", output, *cutoff, *options]
+        run(arguments, f"resolving {wanted}", HERE, "\n".join(request.requirements))
+        return output.read_text(encoding="utf-8").splitlines()
+
+
+def refreshing(packages: Sequence[str]) -> list[str]:
+    """The options with which uv does not trust its own copy of these."""
+    return [] if read_settings().flag("offline") else [f"--refresh-package={name}" for name in packages]
+
+
+def hashes(pin: str, package: str, python: Path) -> str:
+    """The hash of the file at a pin's address today, or the commit of its branch."""
+    arguments: list[str | Path] = [*_COMPILE, "--python", python, "--no-deps", "--generate-hashes"]
+    return run([*arguments, *refreshing([package])], f"fetching {pin}", HERE, pin)
+
+
+def install(folder: Path, python: Path, pins: Sequence[str], name: str, options: Sequence[str] = ()) -> None:
+    """Make a virtual environment that holds these pins and no more."""
+    run(["venv", "--no-project", "--allow-existing", "--python", python, folder], f"creating {name}", HERE)
+    if pins:
+        # Without bytecode, importing TensorFlow takes twice as long.
+        arguments = ["pip", "install", "--no-deps", "--compile-bytecode", *options, "-r", "-"]
+        run([*arguments, "--python", folder / "bin" / "python"], f"installing {name}", HERE, "\n".join(pins))
 
 
 def installed_python(version: str) -> Path | None:
@@ -96,11 +114,8 @@ def installed_python(version: str) -> Path | None:
     candidates = [shutil.which(f"python{version}"), *sorted(pyenv.glob(f"versions/{version}.*/bin/python"))[::-1]]
     for candidate in filter(None, [*candidates, *_conda_pythons(version)]):
         # pyenv puts a shim on PATH for every version, and those of the inactive ones fail.
-        asked = subprocess.run(
-            [candidate, "-c", "import os, sys; print(os.path.realpath(sys.executable))"], capture_output=True, text=True
-        )
-        if asked.returncode == 0:
-            return Path(asked.stdout.strip())
+        with contextlib.suppress(BrokenEnvironmentError):
+            return Path(describe(Path(candidate)).executable)
     return None
 
 
@@ -118,6 +133,7 @@ def downloaded_python(version: str, folder: Path) -> Path:
     notice(f"This machine has no Python {version}: asking uv for one.")
     try:
         run(["python", "install", "--no-bin", version], f"downloading Python {version}", folder)
-        return Path(run(["python", "find", "--system", version], f"finding Python {version}", folder).strip())
+        finding = ["python", "find", "--system", "--no-project", version]
+        return Path(run(finding, f"finding Python {version}", folder).strip())
     except TpucasesError as error:
         raise TpucasesError(f"{missing}, and uv could not download it. {advice}\n{error}") from error

@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 
 from ..base.errors import TpucasesError
@@ -27,6 +26,7 @@ from ..environments.jax_recipes import (
     locked_jax_versions,
 )
 from ..environments.packages import import_path, installed_packages, package_folder, required_versions
+from ..environments.pins import parse_pin
 from ..environments.recipes import Recipe
 from ..environments.releases import parse_version
 from ..environments.store import build, find, find_layer
@@ -62,7 +62,7 @@ def device_variables(target: Target, _libtpu: Path | None) -> dict[str, str]:
 
 def with_libtpu(version: str, pins: Sequence[str]) -> Path:
     recipe = jax_recipe(version)
-    own = [] if any(Requirement(pin).name.lower() == "libtpu" for pin in pins) else [libtpu_pin(_release_of(recipe))]
+    own = [] if any(parse_pin(pin).name.lower() == "libtpu" for pin in pins) else [libtpu_pin(_release_of(recipe))]
     return add_libtpu(build(recipe), [*pins, *own]).python
 
 

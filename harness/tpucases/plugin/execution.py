@@ -4,14 +4,17 @@ import contextlib
 import signal
 import threading
 from collections.abc import Generator
+from pathlib import Path
 from typing import Any
 
 import msgspec
 import pytest
 
-from ..base.errors import TpucasesError
+from ..base.errors import TpucasesError, faults_as_errors
+from ..base.holds import Holds
 from ..base.terminal import printable
 from ..catalog import Case, Check
+from ..environments.store import require_intact
 from ..frameworks import Framework
 from ..machine.target import Target, choose_target
 from ..records import baselines
@@ -27,6 +30,8 @@ class Execution:
     def __init__(self, config: pytest.Config, options: Options, framework: Framework, version: str | None) -> None:
         self._config, self._options, self._framework, self._version = config, options, framework, version
         self._cleanup = contextlib.ExitStack()
+        self._holds = self._cleanup.enter_context(contextlib.closing(Holds()))
+        self._python = Path()
         self._runner: Runner | None = None
         self._baseline: baselines.Baseline | None = None
         self._fatal = ""
@@ -62,8 +67,11 @@ class Execution:
 
     def run(self, item: pytest.Item, case: Case, check: Check) -> None:
         try:
-            runner = self._started(item.session)
-            outcome = runner.run(case, check)
+            with faults_as_errors(), self._holds.collecting():
+                runner = self._started(item.session)
+                outcome = runner.run(case, check)
+                if outcome.verdict not in ("reproduced", "works", "skipped"):
+                    require_intact(self._python)
         except TpucasesError as error:
             self._fatal = str(error)
             item.stash[_NEWS] = {"fatal": self._fatal}
@@ -91,8 +99,8 @@ class Execution:
             options, target = self._options, self._target or self._choose_target()
             capture = self._config.pluginmanager.getplugin("capturemanager")
             with capture.global_and_fixture_disabled() if capture else contextlib.nullcontext():  # shows progress
-                python = python_for(target, options.python, self._version, options.pins, self._framework)
-                self._runner = self._cleanup.enter_context(Runner(python, target, framework=self._framework))
+                self._python = python_for(target, options.python, self._version, options.pins, self._framework)
+                self._runner = self._cleanup.enter_context(Runner(self._python, target, framework=self._framework))
             if options.baseline and not options.accept:
                 selected = [item.nodeid.partition("::")[0] for item in session.items]
                 self._baseline = baselines.applying(options.baseline, self._runner.environment, selected)

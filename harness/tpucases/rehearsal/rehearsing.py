@@ -8,11 +8,13 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from ..base import TpucasesError, notice
+from ..base.holds import holding
 from ..base.progress import working
 from ..child.core.host import host_allowance
 from ..child.core.messages import VirtualSlice
 from ..child.core.rehearsal.messages import RehearsalRequest, ScriptEnded, Unprotected
 from ..environments.compilers import Compiler, compiler_variables
+from ..environments.store import require_intact
 from ..environments.warm_compiler import WarmCompiler
 from ..frameworks import FRAMEWORKS, Framework, choose_framework, require_recent, require_recent_on
 from ..machine import choose_target
@@ -38,6 +40,7 @@ _OFFLINE = {
 }
 
 
+@holding()
 def rehearse(
     path: str | os.PathLike[str],
     arguments: Sequence[str] = (),
@@ -101,7 +104,7 @@ def rehearse(
         core_bytes=unmeasured(target.chip).limit_bytes,
     )
     _try_environment(interpreter, request, [named] if named else list(FRAMEWORKS.values()), timeout)
-    return in_stages(
+    answer = in_stages(
         lambda found: _run(interpreter, request, found, timeout, progress),
         lambda answer: bool(answer.programs) and not answer.findings,
         framework,
@@ -109,6 +112,8 @@ def rehearse(
         compiler,
         progress,
     )
+    require_intact(interpreter)
+    return answer
 
 
 def _run(
@@ -144,7 +149,7 @@ def _run(
 def _try_environment(python: Path, request: RehearsalRequest, frameworks: list[Framework], timeout: float) -> None:
     """A trial that gives no answer decides nothing: the script's own process tries again, and reports its end."""
     with (
-        Child(python, "core.rehearsal.protection", _variables(), in_scratch=False) as trial,
+        Child(python, "core.rehearsal.protection", _variables(), in_scratch=False, timeout=timeout) as trial,
         contextlib.suppress(SilenceError),
     ):
         described = trial.ask(request, timeout)

@@ -43,13 +43,16 @@ class Table:
 
 def write_matrix(folder: Path, runs: Sequence[Results], cases: Sequence[Case] | None = None) -> None:
     """`cases` gives the causes and fixes. It is the catalogue by default."""
-    cases = load() if cases is None else cases
+    write_atomically(matrix_pages(folder, runs, load() if cases is None else cases))
+
+
+def matrix_pages(folder: Path, runs: Sequence[Results], cases: Sequence[Case]) -> dict[Path, str]:
     context = matrix_context(runs, cases)
     ids = [*(row.case for table in context["tables"] for row in table.rows), *context["documented_only"]]
     about = with_those_named(ids, {case.id: case for case in cases})
     details = {**_details(context["tables"]), "patterns": error_patterns(about.values())}
     page = render("matrix.html", details=details, cases=about, **context)
-    write_atomically({folder / "index.html": page, folder / "report.md": render("matrix.md", **context)})
+    return {folder / "index.html": page, folder / "report.md": render("matrix.md", **context)}
 
 
 def matrix_context(runs: Sequence[Results], cases: Sequence[Case] = ()) -> dict[str, Any]:

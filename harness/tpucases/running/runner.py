@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Literal
 
 import filelock
+from packaging.utils import canonicalize_name
 
 from ..base import BrokenEnvironmentError, TpucasesError, notice
 from ..base.files import PACKAGE
@@ -76,6 +77,9 @@ class Runner:
         supervisor, self._supervisor = self._supervisor, None
         if supervisor is not None:
             supervisor.close()
+
+    def version_of(self, package: str) -> str | None:
+        return self._installed.get(canonicalize_name(package))
 
     def run(self, case: Case, check: Check) -> Outcome:
         return judge(case.symptom, check, self.observe(case, check))

@@ -8,6 +8,7 @@ from pathlib import Path
 from .. import __version__
 from ..base.terminal import notice
 from ..catalog import Case, Check, runnable
+from ..environments.store import require_intact
 from ..frameworks import TENSORFLOW, Framework, cases_for
 from ..machine.target import Target
 from ..records import Environment, Outcome, Results
@@ -27,7 +28,9 @@ def run_cases(
     jobs: int | None = None,
     framework: Framework = TENSORFLOW,
     named_baseline: Path | None = None,
+    started: Callable[[Runner], None] = lambda _: None,
 ) -> Results:
+    """`started` may refuse the environment, before a run is spent on it."""
     cases = cases_for(framework, cases)
     to_run, durations, jobs = runnable(cases), Durations(target), choose_jobs(jobs, target)
     checks = [(case, check) for case in to_run for check in case.checks]
@@ -36,6 +39,7 @@ def run_cases(
     # The threads only wait: the supervisor forks each check. This pool drops what is queued when it is interrupted.
     with Runner(python, target, framework=framework) as runner, ThreadPool(jobs) as pool:
         say(str(runner.environment))
+        started(runner)
         if named_baseline:  # now, before a run is spent on one that does not apply
             applying(named_baseline, runner.environment, [case.id for case in to_run])
         ordered, done = durations.longest_first(checks) if jobs > 1 else checks, 0
@@ -45,6 +49,7 @@ def run_cases(
             if len(both) == len(case.checks):
                 done, seconds = done + 1, sum(one.observation.seconds for one in both)
                 say(f"[{done}/{len(to_run)}] {case.id}: {', '.join(one.verdict for one in both)} ({seconds:.1f} s)")
+    require_intact(python)
     durations.record({key: outcome.observation.seconds for key, outcome in outcomes.items()})
     return gather(cases, runner.environment, outcomes)
 

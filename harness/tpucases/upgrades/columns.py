@@ -1,17 +1,23 @@
 """Run the same cases on several versions of a framework: the columns of a matrix."""
 
+import contextlib
+import functools
+import shutil
+import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from ..base.files import require_writable, write_atomically
+from ..base.files import cache_folder, require_writable, write_atomically
+from ..base.holds import holding
+from ..base.terminal import notice
 from ..catalog import Case, runnable
 from ..frameworks import TENSORFLOW, Framework, require_recent
 from ..machine.target import Target
 from ..records import Results, to_json
 from ..records.baselines import file_name
-from ..report.matrix import write_matrix
-from ..running.interpreter import python_for
-from ..running.suite import run_cases
+from ..report.matrix import matrix_pages
+from ..running import Runner, python_for, run_cases
+from .sides import refuse_overriding_pins, require_version
 
 
 def run_columns(
@@ -22,19 +28,42 @@ def run_columns(
     out: Path | None,
     framework: Framework = TENSORFLOW,
 ) -> Iterator[Results]:
-    """Each column is on disk, and in the page, before the next one starts."""
+    """Each column is on disk, and in a page, before the next starts. Only a whole matrix replaces an earlier one."""
     runnable(cases)
+    refuse_overriding_pins(framework.name, versions, pins)
     if out:
         require_writable(out)
     for version in versions if target.device == "virtual-tpu" else ():
         require_recent(framework, framework.oldest_for_virtual_tpu, version, pins)
-    # Every build comes first, so that a mistyped last version does not surface after minutes of running.
-    pythons = [python_for(target, None, version, pins, framework) for version in versions]
-    finished = []
-    for python in pythons:
-        results = run_cases(cases, python, target, framework=framework)
-        finished.append(results)
-        if out:
-            write_atomically({out / file_name(results.environment): to_json(results)})
-            write_matrix(out, finished, cases)
-        yield results
+    occupied, meanwhile = out is not None and any(out.iterdir()), None
+    finished: list[Results] = []
+    with holding():
+        # Every build comes first, so that a mistyped last version does not surface after minutes of running.
+        pythons = [python_for(target, None, version, pins, framework) for version in versions]
+        for version, python in zip(versions, pythons, strict=True):
+            started = functools.partial(_require_version, framework, version)
+            finished.append(run_cases(cases, python, target, framework=framework, started=started))
+            if out and (len(finished) == len(versions) or not occupied):
+                _write(out, finished, cases)
+                if meanwhile:
+                    shutil.rmtree(meanwhile, ignore_errors=True)
+            elif out and (meanwhile := meanwhile or _spare_folder(out)):
+                _write(meanwhile, finished, cases)
+            yield finished[-1]
+
+
+def _require_version(framework: Framework, version: str, runner: Runner) -> None:
+    require_version(framework.title, version, runner.environment.version)
+
+
+def _spare_folder(out: Path) -> Path | None:
+    with contextlib.suppress(OSError):  # a cache may be read-only
+        folder = Path(tempfile.mkdtemp(prefix="unfinished-matrix-", dir=cache_folder()))
+        notice(f"{out} stays as it is until every version has run. Until then, the finished columns are in {folder}")
+        return folder
+    return None
+
+
+def _write(folder: Path, runs: Sequence[Results], cases: Sequence[Case]) -> None:
+    columns = {folder / file_name(run.environment): to_json(run) for run in runs}
+    write_atomically({**columns, **matrix_pages(folder, runs, cases)})

@@ -3,14 +3,17 @@
 from collections.abc import Sequence
 
 from ..base import BrokenEnvironmentError, TpucasesError, notice
+from ..base.holds import holding
 from ..catalog import Case
 from ..environments.releases import releases_between
 from ..frameworks import Framework
 from ..machine import Target
-from ..running import python_for, run_cases
+from ..running import Runner, python_for, run_cases
 from .bisection import Bisection, search
+from .sides import refuse_overriding_pins, require_version
 
 
+@holding()
 def bisect_releases(
     case: Case,
     package: str,
@@ -27,8 +30,10 @@ def bisect_releases(
         raise TpucasesError(
             f"--{releases.flag} fixes the {framework.title} version, so it goes only with another --package."
         )
-    versions = releases_between(package, first, last)
+    versions, named = releases_between(package, first, last), fixed
+    refuse_overriding_pins(package, versions, pins)
     if not of_framework:
+        refuse_overriding_pins(framework.name, [named] if named else [], pins)
         fixed = fixed or releases.default
         releases.python(version=fixed)  # a fault here is no release's
     notice(
@@ -38,9 +43,15 @@ def bisect_releases(
 
     def verdict_of(version: str) -> str:
         base, extra = (version, []) if of_framework else (fixed, [f"{package}=={version}"])
+
+        def started(runner: Runner) -> None:
+            require_version(package, version, runner.version_of(package))
+            if named:
+                require_version(framework.name, named, runner.environment.version)
+
         try:
             python = python_for(target, None, base, [*pins, *extra], framework)
-            (result,) = run_cases([case], python, target, lambda _: None, framework=framework).results
+            (result,) = run_cases([case], python, target, lambda _: None, framework=framework, started=started).results
             for verdict, seen in map(result.verdict_and_seen, result.checks):
                 if verdict in ("skipped", "error"):
                     raise BrokenEnvironmentError(f"The case could not run: {seen}")

@@ -8,6 +8,7 @@ import msgspec
 
 from ..base import notice
 from ..base.files import require_writable
+from ..base.holds import holding
 from ..frameworks import Framework, choose_framework, require_recent
 from ..records import Environment
 from ..records.changes import Change
@@ -16,6 +17,7 @@ from ..rehearsal.answer import Program
 from ..rehearsal.display import finding_as_text, program_as_text, size
 from ..rehearsal.page import write_page
 from ..rehearsal.scripts import read_script
+from .sides import refuse_overriding_pins, require_version
 
 _NOTABLE = 0.01  # of a program's memory
 
@@ -40,6 +42,7 @@ class ScriptComparison(msgspec.Struct, frozen=True):
         return " ".join([f"{new.script}: {old.verdict}, then {new.verdict}.", count, *doubts, *unchecked])
 
 
+@holding()
 def rehearse_on_both(
     script: Path,
     versions: tuple[str, str],
@@ -50,6 +53,7 @@ def rehearse_on_both(
 ) -> ScriptComparison:
     """The versions are those of the script's own framework, unless one is named."""
     chosen = choose_framework(framework, {})[0] if framework else read_script(script).framework()
+    refuse_overriding_pins(chosen.name, versions, pins)
     if out:
         require_writable(out)
     for version in versions:
@@ -60,8 +64,11 @@ def rehearse_on_both(
     for version, python in zip(versions, pythons, strict=True):
         notice(f"On {chosen.title} {version}:")
         answers.append(rehearse(script, python=python, **options))
-        if out:
-            write_page(out / version, answers[-1])
+        if ran := answers[-1].versions.get(chosen.name):  # a script that never reached the TPU has not said
+            require_version(chosen.title, version, ran)
+    for version, answer in zip(versions, answers, strict=True):
+        if out:  # only now, so that an interrupted run leaves an earlier pair of pages whole
+            write_page(out / version, answer)
     old, new = (_environment(chosen, *side) for side in zip(versions, answers, strict=True))
     changes = compare_rehearsals(*answers)
     return ScriptComparison(old, new, (answers[0], answers[1]), any(change.worse for change in changes), changes)

@@ -43,7 +43,8 @@ def envs(
         print(to_json(entries), end="")
         return
     for entry in entries:
-        print(printable(f"{decimal(entry.bytes):>10}  {entry.name}{'' if entry.complete else '  (unfinished)'}"))
+        state = f"  (damaged: {entry.damage})" if entry.damage else "" if entry.complete else "  (unfinished)"
+        print(printable(f"{decimal(entry.bytes):>10}  {entry.name}{state}"))
     total = decimal(sum(entry.bytes for entry in entries))
     print(printable(f"{total:>10}  in {len(entries)} environments, under {store_folder()}"))
 

@@ -58,7 +58,7 @@ def matrix(
 ) -> None:
     """Run the cases on several versions of TensorFlow or JAX.
 
-    Their matrix is rewritten as each version finishes.
+    An earlier matrix, and with --accept the baselines, are replaced only when every version has finished.
     """
     from ... import catalog
     from ...base.errors import TpucasesError
@@ -83,8 +83,12 @@ def matrix(
     versions = versions or [
         one for one in chosen.releases.locked() if target.device != "virtual-tpu" or not too_old(one)
     ]
+    columns = []
     for results in run_columns(selected, versions, pins or (), target, out, chosen):
         print(printable(f"{results.environment}: {Summary.of(results.results)}"), flush=True)
+        columns.append(results)
+    for results in columns:
+        notice(f"{results.environment}:")
         try:
             if baseline and not accept:
                 baselines.applying(baseline, results.environment, results.by_case())

@@ -10,10 +10,12 @@ from typing import Any, Literal
 import msgspec
 
 from ...base.errors import TpucasesError
+from ...base.holds import holding
 from ...base.terminal import notice
 from ...child.core.channel import RefusalError
 from ...child.core.model.examples import described
 from ...environments.compilers import Compiler
+from ...environments.store import require_intact
 from ...frameworks import choose_framework, require_recent
 from ...machine import choose_chip
 from ..scripts import Script, read_script
@@ -25,6 +27,7 @@ from .request import Request, Shape, model_source, parse_shapes
 _BATCH, _BATCH_ON_REPLICAS = 32, 2
 
 
+@holding()
 def check(
     model: Any,
     *,
@@ -112,6 +115,7 @@ def check(
         answer = cache.read(entry) if entry and use_cache else None
         if answer is None:
             answer = _answer(model, asked, interpreter, min(timeout, 1e6), progress, use_cache, found)
+            require_intact(interpreter)
             if entry:
                 cache.write(entry, answer)
         return answer

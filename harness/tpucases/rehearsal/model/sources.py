@@ -40,7 +40,7 @@ class ModelInChild:
             if compiler and compiler.libtpu:
                 options.update(libtpu=str(compiler.libtpu), libtpu_variables=compiler_variables(Path("disabled")))
             options.update(topology=topology(request.chip, DEFAULT_CORES), cores=DEFAULT_CORES)
-        self._child = Child(python, f"{request.framework}.model.serve", env, in_scratch=False)
+        self._child = Child(python, f"{request.framework}.model.serve", env, in_scratch=False, timeout=timeout)
         self._child.tell(ModelRequest(options))
 
     def ask(self, **request: Any) -> dict[str, Any]:

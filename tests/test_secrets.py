@@ -1,0 +1,110 @@
+"""No password or token is shown, and no fault is taken for a finding."""
+
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tpucases import catalog
+from tpucases.base.masking import masked, without_credentials, without_secrets
+
+KEY = "-----BEGIN KEY-----\nzq1'é\\zq2\nzq\n" + "zq3" * 400 + "\n-----END KEY-----"
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("at https://me:p%40ss@host/simple", "at https://***@host/simple"),
+        ("https://me:p@ss@host:8080/a", "https://***@host:8080/a"),
+        ("https://me:p/s#s@host/a", "https://***@host/a"),
+        ("git+https://token@host/repo@v1", "git+https://***@host/repo@v1"),
+        ("https://host/x.whl?X-Amz-Signature=abc&page=2", "https://host/x.whl?X-Amz-Signature=***&page=2"),
+        ("git+https://host:8443/repo@v1", None),
+        ("abfss://container@account/data", None),
+        ("grpc://10.0.0.2:8470 and me@example.org", None),
+    ],
+)
+def test_an_address_loses_its_credentials_alone(text, expected):
+    assert without_credentials(text) == (expected or text)
+
+
+def test_no_case_has_text_that_would_be_masked():
+    assert [case.id for case in catalog.load() if without_credentials(case.source) != case.source] == []
+
+
+@given(st.lists(st.sampled_from(["http://", "a", ":", "@", "?key=", "/", '"', "\\", "\n", "é"])).map("".join))
+def test_json_stays_json(text):
+    assert len(json.loads(masked(json.dumps([text, text], indent=1)))) == 2
+
+
+@pytest.mark.parametrize("spell", [str, repr, ascii, json.dumps, str.encode, lambda key: {"key": key}])
+def test_a_secret_is_masked_however_it_is_spelled(monkeypatch, spell):
+    monkeypatch.setenv("DEPLOY_KEY", KEY)
+    assert "zq" not in without_secrets(f"got {spell(KEY)}")
+
+
+def test_a_password_that_is_a_word_leaves_answers_whole(tpucases):
+    plain = tpucases("show", "fake_param", "--json").stdout
+    assert tpucases("show", "fake_param", "--json", env={"DB_PASSWORD": "tensorflow"}).stdout == plain
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "raise OSError(repr(key))",
+        "raise OSError('x' * 590 + key)",
+        "raise OSError('x' * 990 + key)",
+        "print('x' * 990 + repr(key), flush=True); os._exit(1)",
+        "print(repr(key) + 'x' * 63_900, flush=True); os._exit(1)",
+    ],
+)
+def test_doctor_masks_before_it_cuts(tpucases, tmp_path, code):
+    (tmp_path / "tensorflow.py").write_text(f"import os; key = os.environ['DEPLOY_KEY']; {code}")
+    done = tpucases("doctor", env={"DEPLOY_KEY": KEY, "PYTHONPATH": str(tmp_path)})
+    assert "does not import" in done.stdout and "zq" not in done.stdout + done.stderr
+
+
+def test_a_usage_error_shows_no_password(tpucases):
+    done = tpucases("envs", "http://me:hunter2@127.0.0.1/x.whl")
+    assert done.returncode == 2 and "http://***@127.0.0.1" in done.stderr
+
+
+def test_results_keep_no_token_that_a_case_printed(check, monkeypatch):
+    monkeypatch.setenv("HF_TOKEN", "hf_hunter2")
+    outcome = check("import os; raise OSError(os.environ['HF_TOKEN'] + ' for https://me:pw@127.0.0.1/')")
+    assert outcome.seen.endswith("*** for https://***@127.0.0.1/")
+
+
+def failing_with(fault, **env):
+    code = f"""import os, tpucases.cli, tpucases.environments.inventory as inventory
+def fail(*_): raise {fault}
+inventory.entries = fail
+tpucases.cli.main()"""
+    env = {**os.environ, "UV_INDEX_OURS_PASSWORD": "hunter", **env}
+    return subprocess.run([sys.executable, "-c", code, "envs"], env=env, capture_output=True, text=True)
+
+
+@pytest.mark.parametrize(
+    "fault", ["KeyError('hunter')", "EOFError('a\\nb')", "OSError(32, 'Broken pipe')", "StopIteration", "MemoryError"]
+)
+def test_no_unexpected_exception_exits_with_1(fault):
+    done = failing_with(fault)
+    (line,) = done.stderr.splitlines()
+    assert done.returncode == 2 and "TPUCASES_DEBUG=1" in line and "hunter" not in line
+
+
+def test_its_traceback_can_be_had_and_is_masked_too():
+    done = failing_with("KeyError('hunter')", TPUCASES_DEBUG="1")
+    assert done.returncode == 2 and "in fail" in done.stderr and "KeyError: '***'" in done.stderr
+
+
+def test_nor_under_pytest(write_case, tmp_path):
+    write_case()
+    (tmp_path / "conftest.py").write_text("import tpucases.plugin.execution as execution\nexecution.Runner = None")
+    command = [sys.executable, "-m", "pytest", "-p", "tpucases.plugin", "--cases=cases", "--device=cpu"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 2 and "An unexpected fault" in done.stdout
