@@ -1,6 +1,8 @@
 """Listing and installing ask the same index, and a fault of the index is no verdict on a release."""
 
 import os
+import ssl
+import subprocess
 import tarfile
 
 import pytest
@@ -70,6 +72,14 @@ def configure(tmp_path, monkeypatch, index):
         ({HERE: B + DEFAULT, "other.toml": A + DEFAULT, "UV_CONFIG_FILE": "../../other.toml"}, "3.0"),
         ({HERE: B, "UV_NO_CONFIG": "1", "UV_INDEX_URL": "URLa"}, "3.0"),
         ({ABOVE: '[tool.uv]\nno-index = true\nfind-links = ["../index/a/toy"]'}, "3.0"),
+        (
+            {
+                "netrc": "machine 127.0.0.1 login user password secret",
+                "NETRC": "../../netrc",
+                "UV_INDEX": "URLprivate/a",
+            },
+            "3.0",
+        ),
         ({HERE: A + DEFAULT, "UV_FIND_LINKS": "URLb/toy/"}, "4.0"),
         (
             {
@@ -85,6 +95,25 @@ def test_listing_and_installing_agree(configure, settings, newest):
     configure(settings)
     assert str(max(releases.published("toy"))) == newest
     assert build(recipe("toy")).manifest.pins == [f"toy=={newest}"]
+
+
+@pytest.mark.parametrize("trust", [{}, {"SSL_CERT_FILE": "ours.pem"}, {HERE: 'allow-insecure-host = ["127.0.0.1"]'}])
+def test_both_trust_the_same_certificates(configure, index, program, trust):
+    request = (
+        "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout key.pem -out ours.pem -subj /CN=ours"
+    )
+    extensions = ["-addext", "subjectAltName=IP:127.0.0.1", "-addext", "basicConstraints=CA:FALSE"]
+    subprocess.run([program("openssl"), *request.split(), *extensions], check=True, capture_output=True)
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain("ours.pem", "key.pem")
+    index.get_request = lambda: (context.wrap_socket((pair := index.socket.accept())[0], server_side=True), pair[1])
+    configure({"UV_DEFAULT_INDEX": index.url.replace("http", "https"), **trust})
+    for step in (lambda: releases.published("toy"), lambda: build(recipe("toy"))):
+        if trust:
+            assert step()
+        else:
+            with pytest.raises(TpucasesError, match="SSL_CERT_FILE"):
+                step()
 
 
 def test_a_projects_own_rules_do_not_change_an_environment(configure, tmp_path):

@@ -1,6 +1,8 @@
 """`--with` a wheel or a folder: the code of today, and no password kept."""
 
+import hashlib
 import os
+import subprocess
 
 import pytest
 from package_index import TOYS, publish, recipe, serving, value
@@ -41,7 +43,8 @@ def test_a_wheel_that_was_rebuilt_is_installed_again(base, index, tmp_path, pin,
     assert [entry.name for entry in inventory.entries()] == ["toys+toy @ toy-3.0-py3-none-any.whl", "toys"]
 
 
-def test_a_folder_that_was_edited_is_installed_again(base, tmp_path):
+@pytest.mark.parametrize("place", ["./toy", "git+file://{here}/toy@main"])
+def test_a_folder_or_branch_that_was_edited_is_installed_again(base, tmp_path, place):
     """Its build needs no other package."""
     (tmp_path / "toy").mkdir()
     (tmp_path / "toy/pyproject.toml").write_text(
@@ -53,7 +56,19 @@ def test_a_folder_that_was_edited_is_installed_again(base, tmp_path):
     )
     for code in ("old", "new"):
         publish(tmp_path / "toy", "toy", "3.0", f"VERSION = {code!r}")
-        assert value(build_layer(base, ["toy @ ./toy"]), "toy.VERSION") == code
+        commit = "git init -qb main && git add . && git -c user.name=a -c user.email=a commit -qm edit"
+        subprocess.run(commit, shell=True, cwd=tmp_path / "toy", check=True)
+        assert value(build_layer(base, ["toy @ " + place.format(here=tmp_path)]), "toy.VERSION") == code
+
+
+def test_an_address_with_a_hash_or_offline_needs_no_server(base, index, tmp_path, monkeypatch):
+    digest = hashlib.sha256(publish(tmp_path / "index", "toy", "3.0").read_bytes()).hexdigest()
+    pins = [f"toy @ {index.url}{WHEEL}{end}" for end in (f"#sha256={digest}", "")]
+    layers = [build_layer(base, [pin]) for pin in pins]
+    index.asked.clear()
+    assert build_layer(base, pins[:1]) == layers[0]
+    monkeypatch.setenv("UV_OFFLINE", "1")
+    assert (build_layer(base, pins[1:]), index.asked) == (layers[1], [])
 
 
 def test_a_password_is_stored_and_shown_nowhere(base, index, tmp_path, tpucases, capsys):

@@ -111,3 +111,14 @@ def test_a_cached_answer_ends_with_any_change_to_the_packages_or_to_tpucases(tmp
         seen.append((fingerprint.of_environment(sys.executable), fingerprint.of_tpucases()))
     assert all(before != after for before, after in zip(seen[0], seen[1], strict=True))
     assert seen[1] == seen[2]
+
+
+def test_an_interruption_after_a_write_says_what_was_rewritten(write_results, tmp_path):
+    code = """import os, tpucases.cli, tpucases.report.matrix as matrix
+write = matrix.write_matrix
+matrix.write_matrix = lambda *given: (write(*given), os.kill(os.getpid(), 2))
+tpucases.cli.main()"""
+    command = [sys.executable, "-c", code, "report", write_results("run.json", one={}), "--out", tmp_path / "out"]
+    first, second = (subprocess.run(command, capture_output=True, text=True).stderr for _ in range(2))
+    assert first.endswith("interrupted. Files from earlier runs are as they were.\n")
+    assert f"It had rewritten {tmp_path}/out/index.html, {tmp_path}/out/report.md. Other files" in second

@@ -9,6 +9,7 @@ CHECK_CREDENTIALS = "Check the credentials for the index that UV_DEFAULT_INDEX o
 CHECK_INDEX = (
     "Check that UV_DEFAULT_INDEX or uv.toml gives the address of a working index, which usually ends in /simple"
 )
+CHECK_CERTIFICATE = "If its certificate is your company's own, name that in SSL_CERT_FILE"
 CHECK_NETWORK = "Check the connection, or set UV_DEFAULT_INDEX to a mirror"
 NOT_OFFERED = f"the package index lacks a release that has been published. {CHECK_INDEX}, and that it mirrors them all"
 DISK_FULL = (
@@ -19,6 +20,7 @@ DISK_FULL = (
 # These say nothing about the release, so `bisect` must not step over them.
 _MACHINE_FAULTS = {
     r"No space left on device|Disk quota exceeded": DISK_FULL,
+    r"invalid peer certificate": f"the package index is not trusted. {CHECK_CERTIFICATE}",
     r"40[137] (Unauthorized|Forbidden|Proxy)": f"the package index refused access. {CHECK_CREDENTIALS}",
     r"HTTP status|`[45]\d\d [A-Z]|could not be fetched|Unsupported `Content-Type`|unexpected (JSON|HTML)"
     r"|invalid package format|Hash mismatch|there are no versions of": (

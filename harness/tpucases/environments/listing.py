@@ -14,7 +14,7 @@ from packaging.utils import canonicalize_name
 from pypi_simple import DistributionPackage, ProjectPage
 
 from ..base.errors import TpucasesError
-from .faults import CHECK_CREDENTIALS, CHECK_INDEX, CHECK_NETWORK
+from .faults import CHECK_CERTIFICATE, CHECK_CREDENTIALS, CHECK_INDEX, CHECK_NETWORK
 from .settings import Index, Settings, read_settings
 
 _SECONDS = 30
@@ -55,8 +55,7 @@ def _files_at(index: Index, package: str, settings: Settings) -> list[Distributi
         ) from None
     except requests.exceptions.SSLError:
         raise TpucasesError(
-            f"Cannot {doing}: no trusted connection to {index.url} could be made. "
-            "If it has a certificate of your company's, name that in SSL_CERT_FILE."
+            f"Cannot {doing}: no trusted connection to {index.url} could be made. {CHECK_CERTIFICATE}."
         ) from None
     except pypi_simple.UnsupportedContentTypeError as error:
         raise TpucasesError(
