@@ -94,6 +94,14 @@ def test_what_a_run_uses_is_not_removed(tpucases, base, by_path):
     assert len(inventory.remove(None)) == 3
 
 
+def test_nor_when_it_is_named_through_a_link(tpucases, base, tmp_path):
+    layer = build_layer(base, ["toy==2.0"])
+    (tmp_path / "venv").symlink_to(layer.folder)
+    with holding():
+        subprocess.run([choose_python(tmp_path / "venv"), "-c", "import big"], check=True)
+        assert tpucases("envs", "--remove", "toys+toy==2.0").returncode == 2
+
+
 def test_a_run_shares_a_build_without_waiting_for_its_maker_to_end():
     with holding():
         build(recipe("toy==1.0", "big"))

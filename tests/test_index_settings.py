@@ -80,6 +80,8 @@ def configure(tmp_path, monkeypatch, index):
             },
             "3.0",
         ),
+        ({ABOVE: "name = {{ template }}", USER: A + DEFAULT}, "3.0"),
+        ({HERE: A + DEFAULT + '[[index]]\nurl = "URL403/text/html"\nignore-error-codes = [403]'}, "3.0"),
         ({HERE: A + DEFAULT, "UV_FIND_LINKS": "URLb/toy/"}, "4.0"),
         (
             {

@@ -1,9 +1,12 @@
 """`--with` a wheel or a folder: the code of today, and no password kept."""
 
+import contextlib
 import hashlib
 import os
 import subprocess
+import zipfile
 
+import psutil
 import pytest
 from package_index import TOYS, publish, recipe, serving, value
 
@@ -43,22 +46,50 @@ def test_a_wheel_that_was_rebuilt_is_installed_again(base, index, tmp_path, pin,
     assert [entry.name for entry in inventory.entries()] == ["toys+toy @ toy-3.0-py3-none-any.whl", "toys"]
 
 
-@pytest.mark.parametrize("place", ["./toy", "git+file://{here}/toy@main"])
-def test_a_folder_or_branch_that_was_edited_is_installed_again(base, tmp_path, place):
-    """Its build needs no other package."""
-    (tmp_path / "toy").mkdir()
-    (tmp_path / "toy/pyproject.toml").write_text(
-        '[build-system]\nrequires=[]\nbuild-backend="make"\nbackend-path=["."]'
+@pytest.fixture
+def project(tmp_path):
+    """Its build needs no other package: it hands over the wheel that is published in it."""
+    (folder := tmp_path / "toy").mkdir()
+    (folder / "pyproject.toml").write_text('[build-system]\nrequires=[]\nbuild-backend="make"\nbackend-path=["."]')
+    (folder / "make.py").write_text(
+        f"import shutil\ndef build_wheel(out, *_, **__): return shutil.copy({WHEEL!r}, out).split('/')[-1]"
     )
-    (tmp_path / "toy/make.py").write_text(
-        "import shutil\ndef build_wheel(out, *_, **__):\n"
-        " return shutil.copy('toy/toy-3.0-py3-none-any.whl', out).split('/')[-1]"
-    )
+    return folder
+
+
+@pytest.mark.parametrize("kind", ["folder", "offline", "linked", "branch", "archive"])
+def test_a_project_that_was_edited_is_installed_again(base, project, tmp_path, monkeypatch, kind):
+    pin = {"branch": f"toy @ git+file://{project}@main", "archive": "toy-3.0.tar.gz"}.get(kind, "toy @ ./toy")
+    monkeypatch.setenv("UV_OFFLINE", str(int(kind == "offline")))
+    if kind == "linked":
+        (project / "toy").symlink_to(tmp_path / "elsewhere/toy")
+        (project / "loop").symlink_to(project)
     for code in ("old", "new"):
-        publish(tmp_path / "toy", "toy", "3.0", f"VERSION = {code!r}")
+        publish(tmp_path / "elsewhere" if kind == "linked" else project, "toy", "3.0", f"VERSION = {code!r}")
         commit = "git init -qb main && git add . && git -c user.name=a -c user.email=a commit -qm edit"
-        subprocess.run(commit, shell=True, cwd=tmp_path / "toy", check=True)
-        assert value(build_layer(base, ["toy @ " + place.format(here=tmp_path)]), "toy.VERSION") == code
+        pack = {"branch": commit, "archive": "tar czf ../toy-3.0.tar.gz -C .. toy"}.get(kind, "true")
+        subprocess.run(pack, shell=True, cwd=project, check=True)
+        assert value(build_layer(base, [pin]), "toy.VERSION") == code
+
+
+def test_an_interrupted_build_leaves_no_process(base, project):
+    (project / "make.py").write_text(
+        f"import os, time\nopen('pid', 'w').write(str(os.getpid()))\nos.kill({os.getpid()}, 2)\ntime.sleep(600)"
+    )
+    with pytest.raises(KeyboardInterrupt):
+        build_layer(base, ["toy @ ./toy"])
+    with contextlib.suppress(psutil.NoSuchProcess):
+        backend = psutil.Process(int((project / "pid").read_text()))
+        assert not psutil.wait_procs([backend], 1)[1] or backend.status() == psutil.STATUS_ZOMBIE
+
+
+def test_a_wheel_whose_own_folder_has_dashes_is_not_damaged(base, tmp_path):
+    wheel = publish(tmp_path, "my-toy", "1.0")
+    with zipfile.ZipFile(wheel) as plain, zipfile.ZipFile(wheel.name, "w") as dashed:
+        for name in plain.namelist():
+            dashed.writestr(name.replace("my_toy-", "my-toy-"), plain.read(name))
+    build_layer(base, [wheel.name])
+    assert [entry.damage for entry in inventory.entries()] == ["", ""]
 
 
 def test_an_address_with_a_hash_or_offline_needs_no_server(base, index, tmp_path, monkeypatch):
@@ -83,7 +114,12 @@ def test_a_password_is_stored_and_shown_nowhere(base, index, tmp_path, tpucases,
 
 @pytest.mark.parametrize(
     "pin",
-    ["toy @ http://u:hunter2@{}private/" + WHEEL, "toy @ http://u:hunt/er2@{}x.whl", "toy http://u:hunt er2@{}"],
+    [
+        "toy @ http://u:hunter2@{}private/" + WHEEL,
+        "toy @ http://u:hunt/er2@{}x.whl",
+        "toy http://u:hunt er2@{}",
+        "http://{}0123hunter2abcdef/" + WHEEL,
+    ],
 )
 def test_nor_in_an_error(base, index, pin):
     with pytest.raises(TpucasesError) as caught:

@@ -79,6 +79,27 @@ def test_results_keep_no_token_that_a_case_printed(check, monkeypatch):
     assert outcome.seen.endswith("*** for https://***@127.0.0.1/")
 
 
+def test_masking_changes_no_verdict(check, monkeypatch):
+    monkeypatch.setenv("DB_PASSWORD", "bfloat16")
+    outcome = check("raise ZeroDivisionError('no bfloat16 here')", constants='MATCH = "no bfloat16"')
+    assert outcome.verdict == "reproduced" and "bfloat16" not in str(outcome)
+
+
+@pytest.mark.parametrize(
+    "address", ['http://me:hun"ter2>@host/simple', "me:hunter2@host/simple", "https://host/0123hunter2abcdef/simple"]
+)
+def test_an_indexs_address_keeps_no_secret_however_it_is_written(monkeypatch, address):
+    monkeypatch.setenv("UV_DEFAULT_INDEX", address)
+    said = without_secrets(f"cannot use {address}.")
+    assert "ter2" not in said and "host/" in said
+
+
+def test_a_name_that_only_looks_secret_masks_nothing(monkeypatch):
+    for name in ("CACHE_KEY", "BYPASS_LIST", "GIT_AUTHOR_NAME", "TOKENIZERS_HOME", "TPUCASES_PASS"):
+        monkeypatch.setenv(name, "tensorflow")
+    assert without_secrets("no tensorflow") == "no tensorflow"
+
+
 def failing_with(fault, **env):
     code = f"""import os, tpucases.cli, tpucases.environments.inventory as inventory
 def fail(*_): raise {fault}

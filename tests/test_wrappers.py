@@ -7,7 +7,7 @@ import psutil
 import pytest
 
 from tpucases.base.errors import TpucasesError
-from tpucases.environments import uv
+from tpucases.environments import choose_python, uv
 from tpucases.environments.packages import import_path
 from tpucases.processes import Child
 
@@ -36,7 +36,12 @@ def test_what_it_prints_is_no_message(wrapper, kind):
     assert import_path(wrapper(WRAPPERS[kind])) == import_path(sys.executable)
 
 
-def test_nor_is_it_the_path_of_a_python_to_build_with(wrapper, tmp_path, monkeypatch):
+def test_one_in_the_working_folder_is_found(wrapper, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert wrapper("", "start") == choose_python("./start")
+
+
+def test_what_it_prints_is_not_the_path_of_a_python_to_build_with(wrapper, tmp_path, monkeypatch):
     wrapper(WRAPPERS["json"], "python3.98")
     monkeypatch.setenv("PATH", str(tmp_path))
     assert uv.installed_python("3.98").samefile(sys.executable)

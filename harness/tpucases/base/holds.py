@@ -40,6 +40,7 @@ def holding() -> Iterator[None]:
 
 def hold(folder: Path, descriptor: int) -> None:
     """Outside any piece of work, this does nothing."""
+    folder = folder.resolve()
     with _guard:
         for holds in _collecting:
             if folder not in holds.descriptors:
@@ -47,6 +48,7 @@ def hold(folder: Path, descriptor: int) -> None:
 
 
 def let_go(folder: Path) -> None:
+    folder = folder.resolve()
     with _guard:
         for holds in _collecting:
             if folder in holds.descriptors:
@@ -55,4 +57,4 @@ def let_go(folder: Path) -> None:
 
 def is_held(folder: Path) -> bool:
     with _guard:
-        return any(folder in holds.descriptors for holds in _collecting)
+        return any(folder.resolve() in holds.descriptors for holds in _collecting)

@@ -22,16 +22,22 @@ _QUERY = re.compile(rf"([?&][\w.-]{{1,60}}=){_VALUE}")
 
 _SECRET_NAME = re.compile(r"(?i)TOKEN(?!IZ|S)|SECRET|PASSW")
 _SUSPECT_NAME = re.compile(
-    r"(?i)TOKEN(?!IZ)|SECRET|(?<!TPUCASES_)PASS|KEY(?!RING|BOARD|MAP)|CREDENTIAL|AUTH(?!OR)|COOKIE"
+    r"(?i)TOKEN(?!IZ)|SECRET|(?<!TPUCASES_)(?<!BY)(?<!ASK)PASS"
+    r"|(?<!CACHE_)(?<!MON)KEY(?!RING|BOARD|MAP|WORD)|CREDENTIAL|AUTH(?!OR)|COOKIE"
 )
 _NO_WORD = re.compile(r"(?s)(?=.*[A-Za-z])(.*\d|.{16})")
+
+# Text that is known to be an address may lack its scheme, and hold any sign in its password.
+_ADDRESS_NAME = re.compile(r"(?i)(UV|PIP)_\w*(INDEX|INDEX_URL|LINKS)|\w+_PROXY")
+_PASSWORD = re.compile(r"(?:://|^)[^/\s:@]*:(?!//|\d+/)(\S+)@")
+_TOKEN_IN_PATH = re.compile(r"(?<=/)(?=[\w-]*\d)(?=[\w-]*[A-Za-z])[\w-]{16,}(?=/)")
 
 _remembered: set[str] = set()
 
 
 def remember(address: str) -> None:
-    """Its password is from now on masked wherever it shows. Addresses in the shell's variables need no such call."""
-    _remembered.update(_passwords_in(address))
+    """Its password, and any token in its path, are masked from now on. The shell's variables need no such call."""
+    _remembered.update(_secrets_in(address))
 
 
 def without_credentials(text: str) -> str:
@@ -53,8 +59,14 @@ def without_secrets(text: str) -> str:
 def _secrets(named: re.Pattern[str]) -> set[str]:
     found = set(_remembered)
     for name, value in os.environ.copy().items():
-        found.update([value] if named.search(name) else _passwords_in(value))
+        within = _secrets_in if _ADDRESS_NAME.fullmatch(name) else _passwords_in
+        found.update([value] if named.search(name) else within(value))
     return found
+
+
+def _secrets_in(address: str) -> list[str]:
+    tokens = _TOKEN_IN_PATH.findall(address) if re.search("https?://", address) else []
+    return [*_passwords_in(address), *_PASSWORD.findall(address), *tokens]
 
 
 def _passwords_in(text: str) -> list[str]:

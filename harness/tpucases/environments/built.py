@@ -55,8 +55,12 @@ def link_to(base: Built, layer: Built) -> tuple[Path, str]:
 
     It is relative, so that the cache can be moved, and ASCII, since Python reads it in the locale's encoding.
     """
-    path = f"os.path.join(os.path.dirname(sys.prefix), {str(base.site_packages.relative_to(base.folder.parent))!a})"
-    return layer.site_packages / _LINK, f"import os, site, sys; site.addsitedir({path})\n"
+    inside = ascii(str(base.site_packages.relative_to(base.folder.parent)))
+    beside, real = (
+        f"os.path.join(os.path.dirname({at}), {inside})" for at in ("sys.prefix", "os.path.realpath(sys.prefix)")
+    )
+    line = f"import os, site, sys; beside = {beside}; site.addsitedir(beside if os.path.isdir(beside) else {real})\n"
+    return layer.site_packages / _LINK, line
 
 
 def damage(built: Built) -> str:
@@ -74,13 +78,17 @@ def damage(built: Built) -> str:
         if not link.is_file() or link.read_bytes() != text.encode():
             return "its link to its base is out of date"
     packages = built.site_packages
-    records = {package_of(path.parent.name.partition("-")[0]): path for path in packages.glob("*.dist-info/RECORD")}
+    records = {package_of(path.parent.name): path for path in packages.glob("*.dist-info/RECORD")}
     for package in sorted(map(package_of, own)):
-        if package not in records:
+        if not (found := [path for name, path in records.items() if re.match(rf"{package}-v?\d", name)]):
             return f"{package} is gone"
-        with records[package].open(encoding="utf-8", errors="replace", newline="") as record:
-            files = [row[0] for row in csv.reader(line for line in record if not _SPARE.search(line)) if row]
-        root = os.fsencode(packages)
-        if lost := next((name for name in files if not os.path.exists(b"%s/%s" % (root, name.encode()))), None):
+        if lost := next(filter(None, (_first_lost(packages, record) for record in found)), None):
             return f"{lost} is gone"
     return ""
+
+
+def _first_lost(packages: Path, record: Path) -> str | None:
+    with record.open(encoding="utf-8", errors="replace", newline="") as lines:
+        files = [row[0] for row in csv.reader(line for line in lines if not _SPARE.search(line)) if row]
+    root = os.fsencode(packages)
+    return next((name for name in files if not os.path.exists(b"%s/%s" % (root, name.encode()))), None)

@@ -53,7 +53,8 @@ def choose_python(python: str | Path | None = None, tf: str | None = None, pins:
 
 
 def _existing(python: Path) -> Path:
-    found = shutil.which(python / "bin" / "python" if python.is_dir() else python)
+    # A Path drops the "./" that tells a file here from a command.
+    found = shutil.which(python / "bin" / "python" if python.is_dir() else python) or shutil.which(python.absolute())
     if found is None:
         raise TpucasesError(f"--python {python}: no such interpreter. Give the path of an environment's bin/python.")
     # Not resolved: a virtual environment's interpreter is a link that must be run under its own name.

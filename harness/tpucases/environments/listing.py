@@ -88,7 +88,9 @@ def _fetch(index: Index, package: str, settings: Settings) -> ProjectPage | None
             proxies={} if direct else proxies,
             timeout=_SECONDS,
         )
-    if answer.status_code == 404 and not index.flat:
+    # PyTorch's index answers 403 for a package that it lacks, and uv knows that.
+    unknown = (404, *index.passed_over, *([403] if "pytorch" in (address.hostname or "").split(".") else []))
+    if answer.status_code in unknown and not index.flat:
         return None
     answer.raise_for_status()
     return ProjectPage.from_response(answer, package)

@@ -14,18 +14,21 @@ from ..base.masking import remember, without_credentials
 from . import uv
 
 _AT = re.compile(r"(?P<name>[\w.-]+\s*(\[[^\]]*\])?)\s*@\s*(?P<place>.+?)(?P<marker>\s+;.*)?")
-_WHEEL = re.compile(r"(?P<place>(.*/)?(?P<name>\w[\w.]*)-[^/]+\.whl([?#].*)?)")
+_ARCHIVE = r"\.(whl|zip|tar|tgz|tar\.\w+)"
+_FILE = re.compile(rf"(?P<place>(.*/)?(?P<name>\w[\w.-]*?)-\d[^/]*{_ARCHIVE}([?#].*)?)")
 _REMOTE = re.compile(r"(?!file:)[\w+]+://")
 _NO_SOURCE = re.compile(r"\..*|__pycache__|.*\.egg-info")
 
 
 def parse_pin(text: str) -> Requirement:
-    """A path is made absolute. A wheel needs no name before it."""
+    """A path is made absolute. A wheel or a source archive needs no name before it."""
     remember(text)
     pin = text.strip()
-    if found := _AT.fullmatch(pin) or _WHEEL.fullmatch(pin):
+    if found := _AT.fullmatch(pin) or _FILE.fullmatch(pin):
         place = found["place"] if _REMOTE.match(found["place"]) else _as_address(found["place"])
         pin = f"{found['name']} @ {place}{found.groupdict().get('marker') or ''}"
+    elif re.search(f"{_ARCHIVE}$", pin):  # uv would take it for a file, whose package we could not tell
+        raise TpucasesError(f"--with {pin}: say which package that file holds, as in --with 'NAME @ {pin}'.")
     try:
         return Requirement(pin)
     except InvalidRequirement:
@@ -82,7 +85,10 @@ def _path_of(address: str) -> Path:
 def _sources(folder: Path) -> list[Path]:
     """Less what building it leaves there."""
     found: list[Path] = []
-    for parent, folders, files in os.walk(folder):
+    seen: set[str] = set()
+    for parent, folders, files in os.walk(folder, followlinks=True):
+        seen.add(os.path.realpath(parent))
+        folders[:] = sorted(name for name in folders if os.path.realpath(Path(parent, name)) not in seen)
         built = ("build", "dist") if parent == str(folder) else ()
         folders[:] = [name for name in folders if not (_NO_SOURCE.fullmatch(name) or name in built)]
         found += filter(Path.is_file, (Path(parent, name) for name in files))

@@ -27,7 +27,6 @@ _NOT_PASSED_ON = re.compile(
     r"UV_(CONSTRAINT|OVERRIDE|EXCLUDE|RESOLUTION|PRERELEASE|REQUIRE_HASHES|NO_BUILD_ISOLATION|VENV_\w+"
     r"|PYTHON|(NO_)?MANAGED_PYTHON|WORKING_DIR\w*|PROJECT|CONFIG_FILE|NO_CONFIG)"
 )
-_PUBLIC_INDEX = "https://pypi.org/simple"
 _WITHOUT = "Mend the file, or set UV_NO_CONFIG=1 to do without it."
 
 
@@ -38,6 +37,7 @@ class Index:
     default: bool = False
     explicit: bool = False  # it serves only the packages that a project ties to it
     flat: bool = False  # one page or folder holds the files of all packages
+    passed_over: tuple[int, ...] = ()  # statuses after which the next index is asked
 
 
 @dataclass(frozen=True)
@@ -59,6 +59,8 @@ class Settings:
 
     def indexes(self) -> list[Index]:
         """In the order in which uv asks them."""
+        from pypi_simple import PYPI_SIMPLE_ENDPOINT
+
         if self.table.get("no-index"):
             return []
         given = [
@@ -68,7 +70,7 @@ class Settings:
             *(Index(url, default=True) for url in os.environ.get("UV_INDEX_URL", "").split()),
             *map(_configured, self.table.get("index", ())),
             *map(Index, self.table.get("extra-index-url", ())),
-            Index(self.table.get("index-url", _PUBLIC_INDEX), default=True),
+            Index(self.table.get("index-url", PYPI_SIMPLE_ENDPOINT), default=True),
         ]
         kept: dict[object, Index] = {}
         for index in given:
@@ -89,7 +91,6 @@ def read_settings() -> Settings:
         for key in filter(_TAKEN.fullmatch, table):
             value, earlier = _located(key, table[key], folder), merged.get(key)
             merged[key] = value if earlier is None else earlier + value if isinstance(earlier, list) else earlier
-    remember(str(merged))
     return Settings(merged)
 
 
@@ -109,7 +110,7 @@ def _named(text: str, default: bool) -> Index:
 
 def _configured(entry: Table) -> Index:
     flags = bool(entry.get("default")), bool(entry.get("explicit")), entry.get("format") == "flat"
-    return Index(entry["url"], entry.get("name", ""), *flags)
+    return Index(entry["url"], entry.get("name", ""), *flags, tuple(entry.get("ignore-error-codes", ())))
 
 
 def _located(key: str, value: Any, folder: Path) -> Any:
@@ -118,6 +119,8 @@ def _located(key: str, value: Any, folder: Path) -> Any:
         return [_located(key, one, folder) for one in value]
     if key == "index":
         return {**value, "url": _located("index-url", value["url"], folder)}
+    if key.endswith(("-url", "-links", "-proxy", "-mirror")):
+        remember(str(value))
     if key in ("index-url", "extra-index-url", "find-links") and "://" not in value:
         return str(folder / os.path.expanduser(value))
     return value
@@ -158,13 +161,16 @@ def _table(path: Path) -> Table:
     except OSError as error:
         raise TpucasesError(f"Cannot read uv's settings in {path}: {error.strerror}. {_WITHOUT}") from error
     except ValueError as error:
+        if path.name == "pyproject.toml" and b"tool.uv" not in path.read_bytes():  # a template, for one
+            return {}
         why = "it is not UTF-8 text" if isinstance(error, UnicodeError) else error
         raise TpucasesError(f"Cannot read uv's settings in {path}: {why}. {_WITHOUT}") from error
     return dict(table.get("tool", {}).get("uv", {})) if path.name == "pyproject.toml" else table
 
 
-class _Entry(msgspec.Struct):
+class _Entry(msgspec.Struct, rename="kebab"):
     url: str
+    ignore_error_codes: list[int] = []
 
 
 class _Shape(msgspec.Struct, rename="kebab"):

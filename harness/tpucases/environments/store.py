@@ -63,8 +63,8 @@ def build_layer(base: Built, extra: Sequence[str]) -> Built:
         defining = set(_DEFINING) - set(map(package_of, wanted))
         kept = [pin for pin in base.manifest.pins if package_of(pin) in defining]
         preferred = [pin for pin in base.manifest.pins if "==" in pin]
-        afresh = uv.refreshing([pin.name for pin in addressed])
-        pins = uv.resolve(Request((*kept, *wanted)), base.python, folder, preferred, afresh)
+        afresh = [pin.name for pin in addressed]
+        pins = uv.resolve(Request((*kept, *wanted)), base.python, folder, preferred, uv.refreshing(afresh))
         uv.install(folder, base.python, [pin for pin in pins if pin not in base.manifest.pins], name, afresh)
         manifest = Manifest(name, list(map(shown, pins)), base.folder.name, stamps)
         write_atomically(dict([link_to(base, Built(folder, manifest))]))
@@ -78,9 +78,9 @@ def find_layer(base: Built, extra: Sequence[str]) -> Built | None:
 
 
 def use_named(python: Path) -> None:
-    """For `--python`, which may name one of the cache's own."""
-    folder = python.parent.parent
-    if folder.parent != store_folder() or not folders.is_ours(folder):
+    """For `--python`, which may name a built environment, by any path."""
+    folder = _home_of(python)
+    if not folders.is_ours(folder):
         return
     manifest = read_manifest(folder)
     for one in [folder, *([folder.with_name(manifest.base)] if manifest and manifest.base else [])]:
@@ -93,7 +93,7 @@ def use_named(python: Path) -> None:
 
 def require_intact(python: Path) -> None:
     """After a run. No lock stops `rm`, and what fails in an environment that was deleted under it is no finding."""
-    folder: Path | None = Path(python).parent.parent
+    folder: Path | None = _home_of(Path(python))
     while folder and is_held(folder):
         manifest = read_manifest(folder)
         if lost := damage(Built(folder, manifest)) if manifest else "it is gone":
@@ -102,6 +102,12 @@ def require_intact(python: Path) -> None:
                 "Run the command again, and it is rebuilt."
             )
         folder = folder.with_name(manifest.base) if manifest and manifest.base else None
+
+
+def _home_of(python: Path) -> Path:
+    """A link that has an environment's name stands for it, since a layer's base lies beside the link."""
+    folder = python.parent.parent
+    return folder if folders.is_ours(folder) else folder.resolve()
 
 
 def _layer(base: Built, extra: Sequence[str]) -> tuple[str, list[str], Path]:

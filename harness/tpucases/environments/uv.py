@@ -45,8 +45,7 @@ def run(arguments: Sequence[str | Path], doing: str, folder: Path, stdin: str | 
         try:
             output, complaint = _wait(process, stdin, doing)
         except BaseException:
-            process.kill()
-            process.wait()
+            _end(process)
             raise
     if process.returncode:
         held_back = bool(settings.value("exclude-newer")) and "--exclude-newer" not in arguments
@@ -62,6 +61,20 @@ def _piped(settings: Settings) -> Iterator[int]:
         with open(writing, "wb") as file:
             file.write(msgspec.toml.encode(settings.table))
         yield reading
+
+
+def _end(process: "subprocess.Popen[str]") -> None:
+    """With any build that it has started. It stays in our process group, so that git can ask for a password."""
+    import psutil
+
+    started = []
+    with contextlib.suppress(psutil.Error):
+        started = psutil.Process(process.pid).children(recursive=True)
+    process.kill()
+    for child in started:
+        with contextlib.suppress(psutil.Error):
+            child.kill()
+    process.wait()
 
 
 def _wait(process: "subprocess.Popen[str]", stdin: str | None, doing: str) -> tuple[str, str]:
@@ -99,12 +112,13 @@ def hashes(pin: str, package: str, python: Path) -> str:
     return run([*arguments, *refreshing([package])], f"fetching {pin}", HERE, pin)
 
 
-def install(folder: Path, python: Path, pins: Sequence[str], name: str, options: Sequence[str] = ()) -> None:
-    """Make a virtual environment that holds these pins and no more."""
+def install(folder: Path, python: Path, pins: Sequence[str], name: str, afresh: Sequence[str] = ()) -> None:
+    """Make a virtual environment that holds these pins and no more. Those `afresh` never come from an earlier build."""
     run(["venv", "--no-project", "--allow-existing", "--python", python, folder], f"creating {name}", HERE)
     if pins:
         # Without bytecode, importing TensorFlow takes twice as long.
-        arguments = ["pip", "install", "--no-deps", "--compile-bytecode", *options, "-r", "-"]
+        arguments = ["pip", "install", "--no-deps", "--compile-bytecode", "-r", "-"]
+        arguments += [f"--reinstall-package={package}" for package in afresh]
         run([*arguments, "--python", folder / "bin" / "python"], f"installing {name}", HERE, "\n".join(pins))
 
 

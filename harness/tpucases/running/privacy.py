@@ -1,11 +1,9 @@
-"""Results get shared and committed, so what they quote names no secret, folder, host or user of this machine."""
+"""Results get shared and committed, so what they quote names no folder, host or user of this machine."""
 
 import re
 import socket
 from collections.abc import Callable, Mapping
 from pathlib import Path
-
-from ..base.masking import masked
 
 
 def scrubber(folders: Mapping[str, str]) -> Callable[[str], str]:
@@ -17,7 +15,7 @@ def scrubber(folders: Mapping[str, str]) -> Callable[[str], str]:
     check_folder = re.compile(r"<scratch>/check-\w+(/tmp)?")
 
     def scrub(text: str) -> str:
-        text = paths.sub(lambda found: labels[found[0]], masked(text))
+        text = paths.sub(lambda found: labels[found[0]], text)
         return host.sub("localhost", check_folder.sub("<scratch>", text))
 
     return scrub

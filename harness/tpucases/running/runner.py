@@ -15,6 +15,7 @@ from packaging.utils import canonicalize_name
 
 from ..base import BrokenEnvironmentError, TpucasesError, notice
 from ..base.files import PACKAGE
+from ..base.masking import masked
 from ..catalog import Case, Check
 from ..child.core.messages import CheckRequest, Deadline, Described, Ended, Evidence, Note, Supervise, Watched
 from ..environments.compilers import compiler_variables
@@ -82,11 +83,19 @@ class Runner:
         return self._installed.get(canonicalize_name(package))
 
     def run(self, case: Case, check: Check) -> Outcome:
-        return judge(case.symptom, check, self.observe(case, check))
+        """What is kept has its secrets masked, but the verdict is on what really happened."""
+        kept, whole = self._observe(case, check)
+        outcome = judge(case.symptom, check, kept)
+        true = outcome if kept == whole else judge(case.symptom, check, whole)
+        return outcome if true.verdict == outcome.verdict else Outcome(true.verdict, masked(true.seen), kept)
 
     def observe(self, case: Case, check: Check) -> Observation:
+        return self._observe(case, check)[0]
+
+    def _observe(self, case: Case, check: Check) -> tuple[Observation, Observation]:
         if reason := unmet_need(case, self.environment, self._installed, self._target.compiler):
-            return Observation(ending="skipped", reason=reason)
+            skipped = Observation(ending="skipped", reason=reason)
+            return skipped, skipped
         started = time.monotonic()
         target = self._target if case.uses_device else _CPU
         asked_for = variables_named_in(case.source, uses_network="network" in case.needs)
@@ -108,7 +117,10 @@ class Runner:
         if asked_for:
             watched.told.append(Note(f"From the shell, it was given {', '.join(asked_for)}."))
         scrub = scrubber({**self._folders, str(case.path.parent): "<cases>"})
-        return observation_of(watched, time.monotonic() - started, scrub)
+        seconds = time.monotonic() - started
+        return observation_of(watched, seconds, lambda text: scrub(masked(text))), observation_of(
+            watched, seconds, scrub
+        )
 
     @property
     def _on_hardware(self) -> bool:
@@ -174,7 +186,9 @@ class Runner:
             compiler=self._in_place_of_libtpu(target),
             platform=found.platform,
             packages={name: v for name in recorded if (v := self._installed.get(name))},
-            variables={name: scrubber({})(value) for name, value in recorded_variables(self._on_hardware).items()},
+            variables={
+                name: scrubber({})(masked(value)) for name, value in recorded_variables(self._on_hardware).items()
+            },
         )
 
     def _watch(self, request: CheckRequest, target: Target) -> Watched:
