@@ -47,6 +47,12 @@ def test_a_secret_is_masked_however_it_is_spelled(monkeypatch, spell):
     assert "zq" not in without_secrets(f"got {spell(KEY)}")
 
 
+@pytest.mark.parametrize("mask", [masked, without_secrets])
+def test_a_secret_that_holds_an_address_goes_whole(monkeypatch, mask):
+    monkeypatch.setenv("STORE_SECRET", secret := "at=https://me:pw@host/ code=zq1")
+    assert mask(f"got {secret}") == "got ***"
+
+
 def test_a_password_that_is_a_word_leaves_answers_whole(tpucases):
     plain = tpucases("show", "fake_param", "--json").stdout
     assert tpucases("show", "fake_param", "--json", env={"DB_PASSWORD": "tensorflow"}).stdout == plain

@@ -47,12 +47,12 @@ def without_credentials(text: str) -> str:
 
 def masked(text: str) -> str:
     """For answers and results. A password such as "tensorflow" is also an honest word there, so only others go."""
-    return _without(filter(_NO_WORD.match, _secrets(_SECRET_NAME)), without_credentials(text))
+    return without_credentials(_without(filter(_NO_WORD.match, _secrets(_SECRET_NAME)), text))
 
 
 def without_secrets(text: str) -> str:
     """For errors and progress: less all that may be a secret."""
-    text = _without(_secrets(_SUSPECT_NAME), without_credentials(text))
+    text = without_credentials(_without(_secrets(_SUSPECT_NAME), text))
     return _QUERY.sub(rf"\1{_MASK}", text) if "://" in text else text
 
 
