@@ -2,7 +2,7 @@
 
 import os
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from .errors import TpucasesError
@@ -27,6 +27,13 @@ def cache_folder() -> Path:
 
     given = os.environ.get("TPUCASES_CACHE") or platformdirs.user_cache_dir("tpucases")
     return Path(os.path.expanduser(given)).absolute()
+
+
+def blocks_of(path: Path) -> Iterator[bytes]:
+    """For hashing a file that may not fit in memory."""
+    with path.open("rb") as file:
+        while block := file.read(2**20):
+            yield block
 
 
 def require_writable(folder: Path, advice: str = "Choose another folder") -> None:

@@ -10,6 +10,7 @@ from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
 from ..base.errors import TpucasesError
+from ..base.files import blocks_of
 from ..base.masking import remember, without_credentials
 from . import uv
 
@@ -49,9 +50,8 @@ def shown(pin: str) -> str:
 
 
 def stamp(pin: Requirement, python: Path) -> str:
-    """What changes with the code at the pin's address. A release on an index never changes."""
-    if pin.url is None:
-        return ""
+    """What changes with the code at the pin's address."""
+    assert pin.url is not None
     digest = hashlib.sha256()
     if _REMOTE.match(pin.url):
         said = pin.url if "#sha256=" in pin.url else uv.hashes(str(pin), pin.name, python)
@@ -63,9 +63,8 @@ def stamp(pin: Requirement, python: Path) -> str:
             ascii([(path, path.stat().st_size, path.stat().st_mtime_ns) for path in _sources(place)]).encode()
         )
     else:
-        with place.open("rb") as file:
-            while block := file.read(2**20):
-                digest.update(block)
+        for block in blocks_of(place):
+            digest.update(block)
     return digest.hexdigest()
 
 

@@ -13,7 +13,7 @@ from packaging.version import Version
 
 from ..base.errors import BrokenEnvironmentError, TpucasesError
 from ..base.terminal import notice
-from .faults import UnresolvedError, UvError, blame  # noqa: F401 - release 1 had the errors here
+from .faults import UnresolvedError, UvError, blame  # noqa: F401 - callers of `run` catch them from here
 from .packages import describe
 from .recipes import Request
 from .settings import Settings, read_settings, uv_variables

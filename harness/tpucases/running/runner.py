@@ -93,6 +93,7 @@ class Runner:
         return self._observe(case, check)[0]
 
     def _observe(self, case: Case, check: Check) -> tuple[Observation, Observation]:
+        """With its secrets masked, and whole."""
         if reason := unmet_need(case, self.environment, self._installed, self._target.compiler):
             skipped = Observation(ending="skipped", reason=reason)
             return skipped, skipped
@@ -118,9 +119,8 @@ class Runner:
             watched.told.append(Note(f"From the shell, it was given {', '.join(asked_for)}."))
         scrub = scrubber({**self._folders, str(case.path.parent): "<cases>"})
         seconds = time.monotonic() - started
-        return observation_of(watched, seconds, lambda text: scrub(masked(text))), observation_of(
-            watched, seconds, scrub
-        )
+        kept = observation_of(watched, seconds, lambda text: scrub(masked(text)))
+        return kept, observation_of(watched, seconds, scrub)
 
     @property
     def _on_hardware(self) -> bool:

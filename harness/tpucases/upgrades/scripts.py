@@ -66,8 +66,8 @@ def rehearse_on_both(
         answers.append(rehearse(script, python=python, **options))
         if ran := answers[-1].versions.get(chosen.name):  # a script that never reached the TPU has not said
             require_version(chosen.title, version, ran)
-    for version, answer in zip(versions, answers, strict=True):
-        if out:  # only now, so that an interrupted run leaves an earlier pair of pages whole
+    if out:  # only now, so that an interrupted run leaves an earlier pair of pages whole
+        for version, answer in zip(versions, answers, strict=True):
             write_page(out / version, answer)
     old, new = (_environment(chosen, *side) for side in zip(versions, answers, strict=True))
     changes = compare_rehearsals(*answers)

@@ -9,7 +9,7 @@ from pathlib import Path
 import msgspec
 
 from ...base.errors import TpucasesError
-from ...base.files import cache_folder, write_atomically
+from ...base.files import blocks_of, cache_folder, write_atomically
 from ...environments import fingerprint
 from .display import ModelCheck
 from .request import Request
@@ -24,9 +24,8 @@ def entry_for(request: Request, python: Path) -> Path:
     code = [fingerprint.of_environment(python), fingerprint.of_tpucases()]
     digest = hashlib.sha256(msgspec.json.encode([request, code, variables]))
     for path in sorted(model.glob("*.pb*")) if model.is_dir() else [model]:  # weights decide nothing
-        with path.open("rb") as file:
-            while block := file.read(2**20):
-                digest.update(block)
+        for block in blocks_of(path):
+            digest.update(block)
     return cache_folder() / "checks" / f"{digest.hexdigest()[:32]}.json"
 
 
