@@ -19,6 +19,7 @@ from ..planning import planned
 from ..stand_ins import Lowering, giving_zeros
 from ..virtual import Program, VirtualTpu
 from . import tracing
+from .rounding import Comparer, FirstCall
 
 _SIZES = {"argument": "argument", "output": "output", "alias": "alias", "temporary": "temp", "code": "generated_code"}
 _NOTABLE_BYTES, _NOTABLE_FLOPS = 2**30, 1e11  # from which a single op is listed as a program
@@ -33,12 +34,14 @@ class RehearsedTpu(VirtualTpu):
         )
         self._flags = session.shell_variables.get("LIBTPU_INIT_ARGS", "")  # which the warm compiler has too
         self._steps: Set[Any] = set()  # what the CPU runs for programs that are more than a single op
+        self._comparer = Comparer(session)
+        self._first_calls: Dict[Any, FirstCall] = {}  # by what the CPU runs, if a TPU would round its products
         self._refused: Set[int] = set()
         self._trying_one_op = False
 
     def install(self) -> None:
         super().install()
-        pxla.ExecuteReplicated = _counting(pxla.ExecuteReplicated, self._steps, self._session.ran)
+        pxla.ExecuteReplicated = _watching(pxla.ExecuteReplicated, self._steps, self._first_calls, self._session.ran)
 
     def start(self) -> Any:
         session = self._session
@@ -75,7 +78,7 @@ class RehearsedTpu(VirtualTpu):
         answer = self._compiled(program)
         needed = sum(answer.sizes.get(part, 0) for part in ("output", "temporary"))
         if single and answer.sizes and needed < _NOTABLE_BYTES and answer.flops < _NOTABLE_FLOPS:
-            return load(program.lowering)
+            return self._compared(program, load, load(program.lowering))
         if single:
             self._announce(traced)
         if answer.trouble:
@@ -85,7 +88,7 @@ class RehearsedTpu(VirtualTpu):
         else:
             session.tell(Accepted(answer.sizes, answer.cached))
         loaded = self._executable(program, answer, load) if answer.sizes else None
-        return self._as_step(loaded or self._zeros(program, load))
+        return self._as_step(self._compared(program, load, loaded) if loaded else self._zeros(program, load))
 
     def cannot_analyse(self, name: str) -> None:
         self._session.tell_once(Note(f"`{name}()` described the CPU's program, as there is no TPU compiler to ask."))
@@ -94,14 +97,20 @@ class RehearsedTpu(VirtualTpu):
         plan, loaded, refusal = planned(program.lowering, load)
         small = max(plan.floor, plan.host_bytes * len(program.cores)) < _NOTABLE_BYTES and plan.flops < _NOTABLE_FLOPS
         if single and loaded and small:
-            return loaded
+            return self._compared(program, load, loaded)
         if single:
             self._announce(program.lowering["jaxpr"])
         self._session.tell(plan)
         if refusal:
             self._cannot_run(program, refusal)
         executed = loaded and self._may_execute(program, plan.host_bytes, plan.flops)
-        return self._as_step(loaded if executed else self._zeros(program, load))
+        return self._as_step(self._compared(program, load, loaded) if executed else self._zeros(program, load))
+
+    def _compared(self, program: Program, load: Callable[[Lowering], Any], loaded: Any) -> Any:
+        first_call = self._comparer.first_call(program.lowering, load)
+        if first_call:
+            self._first_calls[loaded] = first_call
+        return loaded
 
     def _as_step(self, loaded: Any) -> Any:
         self._steps.add(loaded)
@@ -203,7 +212,7 @@ class RehearsedTpu(VirtualTpu):
         return loaded
 
 
-def _counting(execute: Any, steps: Set[Any], ran: Callable[[], None]) -> Any:
+def _watching(execute: Any, steps: Set[Any], first_calls: Dict[Any, FirstCall], ran: Callable[[], None]) -> Any:
     """JAX's class that runs a program. JAX calls an instance of it from C++ after the first time, and any other not."""
 
     class Step:
@@ -214,10 +223,13 @@ def _counting(execute: Any, steps: Set[Any], ran: Callable[[], None]) -> Any:
             return getattr(self._run, name)
 
         def __call__(self, *arguments: Any) -> Any:
-            ran()
-            return self._run(*arguments)
+            if self._run.xla_executable in steps:
+                ran()
+            first_call = first_calls.pop(self._run.xla_executable, None)
+            return first_call(self._run, arguments) if first_call else self._run(*arguments)
 
     def new(kind: type, loaded: Any, *arguments: Any, **named: Dict[str, Any]) -> Any:
-        return Step(execute(loaded, *arguments, **named)) if loaded in steps else object.__new__(kind)
+        watched = loaded in steps or loaded in first_calls
+        return Step(execute(loaded, *arguments, **named)) if watched else object.__new__(kind)
 
     return type(execute.__name__, (execute,), {"__new__": new})

@@ -12,9 +12,9 @@ from jax._src.interpreters import mlir
 from ...core.rehearsal.session import is_users
 
 _JAX = os.path.dirname(jax.__file__) + os.sep
-_KERNEL = "pallas_call"
+KERNEL = "pallas_call"
 # JAX compiles these by themselves when they are called outside `jit`, but they hold the user's code.
-_HOLDING_CODE = (_KERNEL, "shard_map")
+_HOLDING_CODE = (KERNEL, "shard_map")
 _MOST_SHAPES = 4
 
 
@@ -42,7 +42,7 @@ def ops_of(program: Any, outer: Optional[Op] = None) -> Iterator[Op]:
     for equation in getattr(program, "jaxpr", program).eqns:
         op = Op(equation, outer)
         yield op
-        if op.name != _KERNEL:
+        if op.name != KERNEL:
             for inner in core.jaxprs_in_params(equation.params):
                 yield from ops_of(inner, op)
 
@@ -60,7 +60,7 @@ def is_single_op(program: Any) -> bool:
 def name_of(program: Any) -> str:
     """Where JAX has wrapped the user's function, as `pmap` and Pallas do, that function's name."""
     for op in ops_of(program) if _written_by_jax(program) else ():
-        if op.name == _KERNEL:
+        if op.name == KERNEL:
             return _name_of_kernel(op)
         users = [frame.function_name for frame in op.frames if is_users(frame.file_name)]
         named = [name for name in users if "<" not in name]
@@ -91,7 +91,7 @@ def lacking_on_tpu(program: Any) -> List[Op]:
 def blamed(program: Any, error: str) -> Optional[Op]:
     """The op that a message is about, as far as its words tell."""
     headline, ops = error.strip().partition("\n")[0], list(ops_of(program))
-    kernels = [op for op in ops if op.name == _KERNEL]
+    kernels = [op for op in ops if op.name == KERNEL]
     if kernels and re.search(r"Mosaic|Pallas|pallas_call|tpu_custom_call|\b[vs]mem\b|VMEM", headline):
         named = [op for op in kernels if re.search(rf"\b{re.escape(_name_of_kernel(op))}\b", error)] or kernels
         missing = re.search(r"Unimplemented primitive.*?: (\w+)", headline)
@@ -119,5 +119,5 @@ def bytes_copied_by_kernels(program: Any) -> int:
         math.prod(size for size in op.equation.params["grid_mapping"].grid if isinstance(size, int))
         * sum(math.prod(one.aval.shape) * one.aval.dtype.itemsize for one in op.equation.outvars)
         for op in ops_of(program)
-        if op.name == _KERNEL
+        if op.name == KERNEL
     )
