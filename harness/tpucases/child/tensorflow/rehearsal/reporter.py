@@ -1,13 +1,15 @@
 """Tell the harness what the virtual TPU meets. A refused step gives zeros, so that one run finds every fault."""
 
 import re
-from typing import List, Optional
+from typing import Any, List, Optional
 
 import tensorflow as tf
 
 from ...core.rehearsal import messages
+from ...core.rehearsal.rounding import Rounding
 from ...core.rehearsal.session import Session
 from ..virtual.listener import Listener, Program
+from . import rounding
 from .origins import Origins
 from .padding import much_padding
 
@@ -18,6 +20,7 @@ class Reporter(Listener):
     def __init__(self, session: Session, origins: Origins) -> None:
         self._session, self._origins = session, origins
         self._announced: List[Program] = []
+        self._rounding = Rounding(session, rounding.ADVICE)
 
     def running(self, program: Program) -> None:
         session = self._session
@@ -53,6 +56,10 @@ class Reporter(Listener):
 
     def may_execute(self, program: Program) -> bool:
         return self._session.may_execute(self._name(program), *program.cost)
+
+    def first_executing(self, program: Program, library: Any, values: List[Any]) -> None:
+        name = self._name(program)
+        self._rounding.compare(lambda: rounding.twin_of(name, program.step, library, values, self._origins))
 
     def giving_zeros(self, size: int) -> None:
         self._session.require_room_for(size)

@@ -81,11 +81,14 @@ class _Runs:
         program, result = self._programs.get(key, (fresh, None))
         self._listener.running(program)
         try:
-            if key not in self._programs:
+            new = key not in self._programs
+            if new:
                 result = self._compile(program, values[0])
                 self._programs[key] = program, result
             if program.accepted and self._listener.may_execute(program):
                 assert self._library is not None
+                if new:
+                    self._listener.first_executing(program, self._library, values[0])
                 self._executor = self._executor or Executor(step, self._library, self._listener.executes_with_xla)
                 return self._executor.run(values)
         except CannotStandInError as limit:

@@ -21,7 +21,7 @@ from .system import core
 from .tracing import Step
 from .variables import new_handle, value_of
 
-_COLLECTIVES = ("CrossReplicaSum", "XlaAllReduce", "AllToAll", "CollectivePermute")
+COLLECTIVES = ("CrossReplicaSum", "XlaAllReduce", "AllToAll", "CollectivePermute")
 _GROWS = "resize_if_index_out_of_bounds"
 _REDUCTIONS: Dict[bytes, Any] = {b"Add": np.sum, b"Mean": np.mean, b"Min": np.min, b"Max": np.max, b"Mul": np.prod}
 
@@ -30,7 +30,7 @@ class Executor:
     def __init__(self, step: Step, library: Library, with_xla: bool) -> None:
         self._step, self._library, self._exact = step, library, with_xla
         self._with_xla = with_xla and all(
-            host_xla_takes(node) and node.op not in _COLLECTIVES and "_xla_outside_compilation" not in node.attr
+            host_xla_takes(node) and node.op not in COLLECTIVES and "_xla_outside_compilation" not in node.attr
             for _, node in library.nodes()
         )
         self._names: List[str] = []
@@ -45,11 +45,6 @@ class Executor:
             said = " ".join(error.message.split())[:300]
             raise CannotStandInError(f"the CPU cannot execute the step: {said}") from error
 
-    def _call(self, name: str, inputs: List[Any], replica: int) -> List[Any]:
-        options = ("executor_type", "", "config_proto", _unoptimised())
-        with tf.device(core(replica)):
-            return list(execute.quick_execute(name, len(self._step.outputs), inputs, options, context.context()) or ())
-
     def _run_with_xla(self, values: List[List[Any]]) -> List[List[Any]]:
         """Every replica runs on the first core, with copies of its variables: each device would compile anew."""
         if not self._names:
@@ -60,7 +55,7 @@ class Executor:
         for replica in reversed(range(len(values))):  # the first one last, because it writes the shared variables
             own = values[replica]
             inputs = [new_handle(value_of(one), core(0)) if one.dtype == tf.resource else one for one in own]
-            outputs.append(self._call(self._names[0], inputs, 0))
+            outputs.append(call(self._names[0], len(self._step.outputs), inputs, 0))
             for handle, first, copy in zip(own, values[0], inputs):
                 if handle.dtype == tf.resource and (replica == 0 or handle is not first):
                     with tf.device(handle.device):
@@ -78,7 +73,7 @@ class Executor:
 
         def run_replica(replica: int) -> List[Any]:
             try:
-                return self._call(self._names[replica], values[replica], replica)
+                return call(self._names[replica], len(self._step.outputs), values[replica], replica)
             except Exception as error:
                 errors.append(error)
                 self._meeting.barrier.abort()
@@ -95,7 +90,7 @@ class Executor:
         for name, function in library.functions.items():
             previous: Optional[str] = None
             for node in list(function.node_def):
-                if node.op in _COLLECTIVES or any(called.name in meets for called in calls_in(node)):
+                if node.op in COLLECTIVES or any(called.name in meets for called in calls_in(node)):
                     # In one order on every replica, or they would wait for one another at different places.
                     node.input.extend(["^" + previous] if previous else [])
                     previous = node.name
@@ -105,24 +100,36 @@ class Executor:
         return library.register()
 
     def _as_on_a_tpu(self, function: Any, node: Any, replica: int) -> None:
-        if node.op in _COLLECTIVES:
+        if node.op in COLLECTIVES:
             token, types = self._meeting.token(node, replica), [type_of(node), tf.int32]
             become(node, "PyFunc", node.input[:2], token=token, Tin=types, Tout=types[:1])
-        elif node.op == "XlaSetDynamicDimensionSize":  # the padding is cut off again
-            padded, axis, size = node.input[:3]
-            zero, one = (constant(function, f"{node.name}/{number}", number) for number in (0, 1))
-            rows = add(function, node.name + "/rows", "Range", [zero, size, one], Tidx=tf.int32)
-            become(node, "GatherV2", [padded, rows, axis], Tparams=type_of(node), Tindices=tf.int32, Taxis=tf.int32)
-        elif node.op == "XlaReplicaId":
-            become(node, "Identity", [constant(function, node.name + "/id", replica)], T=tf.int32)
-            for other in function.node_def:
-                other.input[:] = [one.replace(node.name + ":id:0", node.name + ":output:0") for one in other.input]
-        elif node.op == "Assert" and "_xla_outside_compilation" not in node.attr:  # XLA ignores it, and the next
-            become(node, "NoOp", [])
-        elif node.op in ("CheckNumerics", "XlaSharding"):
-            become(node, "Identity", node.input[:1], T=type_of(node))
         elif self._exact and _GROWS in node.attr and node.attr[_GROWS].b:
             raise CannotStandInError("a TensorArray grows on a CPU and not on a TPU, and XLA cannot run this step here")
+        else:
+            for_plain_kernels(function, node, replica)
+
+
+def for_plain_kernels(function: Any, node: Any, replica: int) -> None:
+    """Replace an op that only XLA has, or that XLA ignores."""
+    if node.op == "XlaSetDynamicDimensionSize":  # the padding is cut off again
+        padded, axis, size = node.input[:3]
+        zero, one = (constant(function, f"{node.name}/{number}", number) for number in (0, 1))
+        rows = add(function, node.name + "/rows", "Range", [zero, size, one], Tidx=tf.int32)
+        become(node, "GatherV2", [padded, rows, axis], Tparams=type_of(node), Tindices=tf.int32, Taxis=tf.int32)
+    elif node.op == "XlaReplicaId":
+        become(node, "Identity", [constant(function, node.name + "/id", replica)], T=tf.int32)
+        for other in function.node_def:
+            other.input[:] = [one.replace(node.name + ":id:0", node.name + ":output:0") for one in other.input]
+    elif node.op == "Assert" and "_xla_outside_compilation" not in node.attr:  # XLA ignores it, and the next
+        become(node, "NoOp", [])
+    elif node.op in ("CheckNumerics", "XlaSharding"):
+        become(node, "Identity", node.input[:1], T=type_of(node))
+
+
+def call(name: str, outputs: int, inputs: List[Any], replica: int) -> List[Any]:
+    options = ("executor_type", "", "config_proto", _unoptimised())
+    with tf.device(core(replica)):
+        return list(execute.quick_execute(name, outputs, inputs, options, context.context()) or ())
 
 
 @functools.lru_cache(maxsize=None)

@@ -70,6 +70,9 @@ class Listener:
         """If not, the step gives zeros."""
         return True
 
+    def first_executing(self, program: Program, library: Any, values: List[Any]) -> None:
+        """A program is about to be executed for the first time, with these inputs on its first replica."""
+
     def giving_zeros(self, size: int) -> None:
         """A step that no compiler has weighed is not executed, and its results take this many bytes."""
 
