@@ -16,6 +16,7 @@ import shutil
 import numpy as np
 import tensorflow as tf
 
+SIGNS = ["may-follow-values"]
 SOURCES = [
     "https://github.com/tensorflow/tensorflow/issues/7547",
     "https://github.com/cchen156/Learning-to-See-in-the-Dark/issues/67",

@@ -18,6 +18,7 @@ the shape after `got` is that of a saved variable.
 import numpy as np
 import tensorflow as tf
 
+SIGNS = ["may-follow-shape"]
 SOURCES = [
     "https://github.com/google-research/bert/issues/703",
     "https://github.com/AI4Bharat/Indic-BERT-v1/issues/36",

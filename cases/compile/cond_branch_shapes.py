@@ -12,6 +12,7 @@ Tell apart: TensorFlow 2.9 aborts on this program, with a failed check in place 
 import numpy as np
 import tensorflow as tf
 
+SIGNS = ["may-follow-shape"]
 SOURCES = ["https://github.com/tensorflow/tensorflow/issues/48332"]
 RAISES = ["InvalidArgumentError", "ValueError"]
 MATCH = r"Output shapes of then and else branches do not match|left_branch_shape.* != right_branch_shape"

@@ -11,7 +11,7 @@ Tell apart: if the report's largest buffers show much `Extra memory due to paddi
 
 import tensorflow as tf
 
-SIGNS = ["step-too-large"]
+SIGNS = ["step-too-large", "may-follow-shape"]
 SOURCES = ["https://github.com/tensorflow/tpu/issues/385"]
 NEEDS = ["tpu-compiler"]
 RAISES = ["ResourceExhaustedError", "XlaRuntimeError"]  # when run, and when only compiled

@@ -9,6 +9,7 @@ Fix: make room for the longest result before the loop, in a `tf.TensorArray` of 
 import numpy as np
 import tensorflow as tf
 
+SIGNS = ["may-follow-shape"]
 SOURCES = ["https://github.com/tensorflow/tensorflow/issues/56296"]
 RAISES = ["InvalidArgumentError", "ValueError"]  # when run, and when only compiled
 MATCH = r"Input and output shapes of loop body do not match"

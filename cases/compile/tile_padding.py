@@ -11,7 +11,7 @@ simply too large: see hbm_out_of_memory.
 
 import tensorflow as tf
 
-SIGNS = ["much-padding"]
+SIGNS = ["much-padding", "may-follow-shape"]
 SOURCES = [
     "https://github.com/tensorflow/tensorflow/issues/30803",
     "https://github.com/DifferentiableUniverseInitiative/flowpm/issues/27",

@@ -12,6 +12,7 @@ and `Unable to parse tensor proto` are what reports show when the array is sent 
 import numpy as np
 import tensorflow as tf
 
+SIGNS = ["may-follow-count"]
 SOURCES = [
     "https://github.com/tensorflow/tensorflow/issues/34321",
     "https://github.com/tensorflow/tensorflow/issues/34041",

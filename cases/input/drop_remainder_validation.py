@@ -12,6 +12,7 @@ both validation steps, and both give the right loss. That leaves the remote work
 import numpy as np
 import tensorflow as tf
 
+SIGNS = ["may-follow-count"]
 SOURCES = ["https://github.com/tensorflow/tensorflow/issues/36932"]
 RAISES = ["UnavailableError"]
 MATCH = r"Socket closed|failed to connect to all addresses"

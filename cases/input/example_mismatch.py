@@ -12,6 +12,7 @@ Unconfirmed: the reports come from `TPUEstimator` scripts, not all of them on a 
 import numpy as np
 import tensorflow as tf
 
+SIGNS = ["may-follow-values"]
 SOURCES = ["https://github.com/google-research/bert/issues/1365", "https://github.com/google-research/bert/issues/283"]
 RAISES = ["InvalidArgumentError"]
 MATCH = r"Key: input_ids\. +Can't parse serialized Example"

@@ -13,6 +13,7 @@ traceback, and `dmesg` then shows `Out of memory: Killed process`.
 
 import tensorflow as tf
 
+SIGNS = ["may-follow-count"]
 SOURCES = [
     "https://github.com/Lightning-AI/pytorch-lightning/issues/1590",
     "https://github.com/google-research/t5x/issues/1004",

@@ -13,6 +13,7 @@ outfeed's error needs a TPU, and is not reproduced here.
 import numpy as np
 import tensorflow as tf
 
+SIGNS = ["may-follow-values"]
 SOURCES = [
     "https://github.com/tensorflow/tpu/issues/455",
     "https://github.com/tensorflow/models/issues/9427",

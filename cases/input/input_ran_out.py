@@ -12,6 +12,7 @@ Tell apart: Keras 3 may also print this once when it finds the end of a dataset 
 
 import tensorflow as tf
 
+SIGNS = ["may-follow-count"]
 SOURCES = [
     "https://github.com/keras-team/keras-io/issues/285",
     "https://github.com/tensorflow/tensorflow/issues/64476",

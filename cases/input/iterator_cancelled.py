@@ -18,6 +18,7 @@ import time
 import numpy as np
 import tensorflow as tf
 
+SIGNS = ["may-follow-values"]
 SOURCES = [
     "https://github.com/tensorflow/tensorflow/blob/06bcea8d4e5a86aa0509fde2d7a3d997862a58f9/"
     "tensorflow/core/kernels/data/prefetch_dataset_op.cc",

@@ -14,7 +14,7 @@ record_image_size.
 import numpy as np
 import tensorflow as tf
 
-SIGNS = ["later-batch-does-not-fit"]
+SIGNS = ["later-batch-does-not-fit", "may-follow-count", "may-follow-shape"]
 SOURCES = ["https://github.com/tensorflow/tensorflow/issues/43276"]
 RAISES = ["InvalidArgumentError", "ValueError"]  # when run, and when only compiled
 MATCH = r"Input to reshape is a tensor with 4 values, but the requested shape has 8"

@@ -18,6 +18,7 @@ batch, and partial_batch for the last.
 import numpy as np
 import tensorflow as tf
 
+SIGNS = ["may-follow-shape"]
 SOURCES = [
     "https://github.com/MaybeShewill-CV/bisenetv2-tensorflow/issues/12",
     "https://github.com/tensorflow/tensorflow/issues/19856",

@@ -11,6 +11,7 @@ Unconfirmed: the reports come from `TPUEstimator` scripts, not all of them on a 
 
 import tensorflow as tf
 
+SIGNS = ["may-follow-values"]
 SOURCES = ["https://github.com/google-research/electra/issues/72", "https://github.com/google/automl/issues/495"]
 RAISES = ["DataLossError"]
 MATCH = r"corrupted record at 0"

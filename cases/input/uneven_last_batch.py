@@ -13,6 +13,7 @@ Unconfirmed: no user's report of this was found. The source is the comparison th
 import numpy as np
 import tensorflow as tf
 
+SIGNS = ["may-follow-count"]
 SOURCES = ["https://github.com/tensorflow/tensorflow/blob/v2.19.1/tensorflow/python/tpu/tpu.py"]
 NEEDS = ["any-tpu"]
 RAISES = ["TypeError"]

@@ -33,7 +33,7 @@ WORDINGS = [
     r"Total hbm usage >= ",
     r"(?#fallback)Allocation type: HLO temp",
 ]
-SIGNS = ["step-too-large"]
+SIGNS = ["step-too-large", "may-follow-shape"]
 RELATED = ["hbm_out_of_memory", "unsharded_state"]
 
 REAL = jax.ShapeDtypeStruct((2048, 4096, 64), "float32")

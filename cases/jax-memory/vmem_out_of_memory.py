@@ -15,6 +15,7 @@ import jax.numpy as jnp
 from jax.experimental import pallas as pl
 
 FRAMEWORK = "jax"
+SIGNS = ["may-follow-shape"]
 SOURCES = [
     "https://github.com/pytorch/xla/issues/8429",
     "https://github.com/pytorch/xla/issues/9524",

@@ -15,6 +15,7 @@ from jax.experimental import pallas as pl
 from jax.experimental.pallas import tpu as pltpu
 
 FRAMEWORK = "jax"
+SIGNS = ["may-follow-shape"]
 SOURCES = [
     "https://github.com/vllm-project/tpu-inference/pull/3407",
     "https://github.com/jax-ml/jax/issues/38988",

@@ -11,6 +11,7 @@ import jax.numpy as jnp
 import numpy as np
 
 FRAMEWORK = "jax"
+SIGNS = ["may-follow-values"]
 SOURCES = ["https://github.com/jax-ml/jax/issues/3774", "https://github.com/google/flax/issues/136"]
 SYMPTOM = "wrong-value"
 MATCH = r"expected \[ ?2, +7, +8, +9\], got \[2, 7, 7, 7\]"

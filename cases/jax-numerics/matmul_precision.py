@@ -16,6 +16,7 @@ import jax.numpy as jnp
 import numpy as np
 
 FRAMEWORK = "jax"
+SIGNS = ["rounding-matters"]
 SOURCES = [
     "https://github.com/jax-ml/jax/issues/9973",
     "https://github.com/jax-ml/jax/issues/10413",

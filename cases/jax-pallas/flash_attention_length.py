@@ -13,6 +13,7 @@ import numpy as np
 from jax.experimental.pallas.ops.tpu.flash_attention import flash_attention
 
 FRAMEWORK = "jax"
+SIGNS = ["may-follow-shape"]
 SOURCES = [
     "https://github.com/erfanzar/EasyDeL/issues/128",
     "https://github.com/jax-ml/jax/issues/30861",

@@ -12,6 +12,7 @@ import numpy as np
 from jax.experimental import pallas as pl
 
 FRAMEWORK = "jax"
+SIGNS = ["may-follow-shape"]
 SOURCES = [
     "https://github.com/jax-ml/jax/issues/24415",
     "https://github.com/jax-ml/jax/issues/25379",

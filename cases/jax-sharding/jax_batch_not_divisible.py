@@ -10,6 +10,7 @@ import jax
 import numpy as np
 
 FRAMEWORK = "jax"
+SIGNS = ["may-follow-count", "may-follow-shape"]
 SOURCES = ["https://github.com/huggingface/diffusers/issues/1088", "https://github.com/NTT123/hifigan-tpu/issues/1"]
 NEEDS = ["cores>=2"]
 RAISES = ["ValueError"]

@@ -11,6 +11,7 @@ import jax
 import numpy as np
 
 FRAMEWORK = "jax"
+SIGNS = ["may-follow-count"]
 SOURCES = ["https://github.com/google/flax/issues/2431", "https://github.com/huggingface/diffusers/issues/1451"]
 RAISES = ["ValueError"]
 MATCH = r"pmap got inconsistent sizes for array axes to be mapped|axis 0 is partitioned 3 times"

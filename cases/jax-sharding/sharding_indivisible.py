@@ -13,6 +13,7 @@ from jax.sharding import NamedSharding
 from jax.sharding import PartitionSpec as P
 
 FRAMEWORK = "jax"
+SIGNS = ["may-follow-count", "may-follow-shape"]
 SOURCES = [
     "https://github.com/keras-team/keras-hub/issues/1613",
     "https://github.com/young-geng/EasyLM/issues/94",

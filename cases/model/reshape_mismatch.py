@@ -24,7 +24,7 @@ pipeline: see record_image_size.
 import numpy as np
 import tensorflow as tf
 
-SIGNS = ["first-batch-does-not-fit"]
+SIGNS = ["first-batch-does-not-fit", "may-follow-shape"]
 SOURCES = ["https://github.com/qqwweee/keras-yolo3/issues/20"]
 RAISES = ["InvalidArgumentError"]
 MATCH = r"Input to reshape is a tensor with 27300 values, but the requested shape requires a multiple of 109"

@@ -11,6 +11,7 @@ Unconfirmed: the row here is the one that XLA picks on a CPU. Which row a TPU pi
 
 import tensorflow as tf
 
+SIGNS = ["may-follow-values"]
 SOURCES = [
     "https://github.com/tensorflow/tensorflow/issues/115254",
     "https://github.com/tensorflow/tensorflow/issues/61865",

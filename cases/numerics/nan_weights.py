@@ -15,6 +15,7 @@ Tell apart: if the weights are finite and only Keras's metrics are NaN, see repl
 Tried: nothing was run. `TPUEstimator` adds the check only to a graph for a TPU, which it must first find.
 """
 
+SIGNS = ["may-follow-values"]
 SOURCES = [
     "https://github.com/tensorflow/tpu/issues/759",
     "https://github.com/tensorflow/tpu/issues/332",

@@ -13,6 +13,7 @@ import os
 
 import tensorflow as tf
 
+SIGNS = ["former-platform"]
 SOURCES = [
     "https://github.com/PacktPublishing/Mastering-Computer-Vision-with-TensorFlow-2.0/issues/10",
     "https://github.com/tensorflow/text/pull/966",

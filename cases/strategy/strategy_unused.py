@@ -15,6 +15,7 @@ error: see model_outside_scope.
 
 import tensorflow as tf
 
+SIGNS = ["trains-on-the-host"]
 SOURCES = ["https://github.com/wandb/wandb/issues/1806"]
 SYMPTOM = "wrong-value"
 MATCH = r"got 1\b"

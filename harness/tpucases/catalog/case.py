@@ -19,7 +19,10 @@ Sign = Literal[
     "not-installed", "no-tpu-kernels", "tpu-build-with-no-chip", "wrong-libtpu", "chip-held", "no-keras2",
     "broken-addons", "type-with-no-kernel", "compiler-aborted", "step-too-large", "much-padding", "fit-scales-wrongly",
     "own-step-scales-wrongly", "metrics-overflow", "recompiles", "python-in-pipeline", "large-shuffle", "out-of-step",
-    "fell-back", "first-batch-does-not-fit", "later-batch-does-not-fit",
+    "fell-back", "first-batch-does-not-fit", "later-batch-does-not-fit", "trains-on-the-host", "former-platform",
+    "rounding-matters",
+    # Made-up data can provoke this case: by its values, by the count of its records, or by a shape that was guessed.
+    "may-follow-values", "may-follow-count", "may-follow-shape",
 ]  # fmt: skip
 
 # The paragraphs of a case's docstring, in the order in which they are shown.

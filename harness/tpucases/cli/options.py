@@ -41,6 +41,15 @@ With = Annotated[list[str] | None, typer.Option("--with", metavar="REQUIREMENT",
 Jobs = Annotated[int | None, typer.Option("--jobs", "-j", metavar="N", min=1, help=HELP["jobs"])]
 Steps = Annotated[int, typer.Option(metavar="N", min=1, help="Run each `fit` and training loop for N steps at least.")]
 Network = Annotated[bool, typer.Option("--network", help="Let the script download. No real TPU is reached even then.")]
+Credentials = Annotated[
+    bool,
+    typer.Option("--credentials", help="With --network: let the script use your cloud credentials, even to delete."),
+]
+MakeUp = Annotated[bool, typer.Option("--stand-in", help="Make up the data and weights that are out of reach.")]
+Maps = Annotated[
+    list[str] | None,
+    typer.Option("--map", metavar="PREFIX=FOLDER", help="Serve a bucket or a folder from your own files. Repeatable."),
+]
 Unprotected = Annotated[
     bool, typer.Option("--unprotected", help="Run even if this host cannot keep the script's writes and network in.")
 ]

@@ -36,6 +36,16 @@ class Program(msgspec.Struct):
     cached: bool = False
 
 
+class StandIn(msgspec.Struct, frozen=True):
+    """Something that the script was given in place of the real thing."""
+
+    what: str
+    unchecked: str  # what that leaves open
+    file: str | None = None
+    line: int | None = None
+    cell: int | None = None
+
+
 class Answer(msgspec.Struct, frozen=True, kw_only=True):
     verdict: Verdict
     findings: list[Finding]
@@ -53,11 +63,12 @@ class Answer(msgspec.Struct, frozen=True, kw_only=True):
     versions: dict[str, str]
     evidence: str = "virtual-tpu"
     not_checked: str | None = None  # for lack of the TPU compiler
+    stand_ins: list[StandIn] = []
 
     def to_dict(self) -> dict[str, Any]:
         """What `tpucases rehearse --json` prints."""
         return dict(msgspec.to_builtins(self))
 
 
-def line_of(finding: Finding) -> Line | None:
-    return Line(finding.file, finding.line, finding.cell) if finding.file and finding.line else None
+def line_of(one: Finding | StandIn) -> Line | None:
+    return Line(one.file, one.line, one.cell) if one.file and one.line else None

@@ -4,17 +4,17 @@ import textwrap
 from collections.abc import Iterator
 
 from ..base import printable
-from .answer import Answer, Program, line_of
+from .answer import Answer, Program, StandIn, line_of
 from .findings import Finding
 from .memory import Memory
 
 LIMITS = (
     "This was a virtual TPU, not hardware: the framework's TPU code traced each step, Google's TPU compiler compiled "
-    "it, and the CPU executed it. It says nothing of speed, or of a TPU's rounding."
+    "it, and the CPU executed it. It says nothing of speed, and only models a TPU's rounding."
 )
 _LIMITS_WITHOUT_COMPILER = (
     "This was a virtual TPU, not hardware: the framework's TPU code traced each step, and the CPU executed it. It says "
-    "nothing of speed, or of a TPU's rounding."
+    "nothing of speed, and only models a TPU's rounding."
 )
 _BAR = 20
 
@@ -48,6 +48,7 @@ def as_text(answer: Answer, width: int = 100) -> str:
         *advised(answer.findings, ""),
         *advised(answer.warnings, "Warning: "),
         "\n".join(f"{_bar(one.memory, answer.not_checked is None)}  {program_as_text(one)}" for one in answer.programs),
+        "\n".join(map(prose, _stand_ins(answer.stand_ins))),
         "\n".join(map(prose, answer.notes)),
         prose(f"Not reached: {'; '.join(map(str, answer.not_reached))}." if answer.not_reached else ""),
         prose(_LIMITS_WITHOUT_COMPILER if answer.not_checked else LIMITS),
@@ -78,6 +79,14 @@ def program_as_text(program: Program) -> str:
 
 def size(count: int) -> str:
     return f"{count / 2**30:.2f} GiB" if count >= 2**30 / 10 else f"{count / 2**20:.2f} MiB"
+
+
+def _stand_ins(given: list[StandIn]) -> Iterator[str]:
+    for what, unchecked in dict.fromkeys((one.what, one.unchecked) for one in given):
+        lines = [str(line_of(one)) for one in given if (one.what, one.unchecked) == (what, unchecked) and one.line]
+        notebook = lines[0].partition("cell ")[0] if lines and ", cell " in lines[0] else ""  # named once
+        places = "; ".join([*lines[:1], *(line.removeprefix(notebook) for line in lines[1:])])
+        yield f"Stand-in: {what}{places and f', at {places}'}. {unchecked}"
 
 
 def _bar(memory: Memory, with_compiler: bool) -> str:

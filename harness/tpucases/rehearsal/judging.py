@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import re
 from collections.abc import Callable
 from typing import cast
 
@@ -12,23 +11,18 @@ from ..catalog import affecting, explaining
 from ..catalog.case import Sign
 from ..child.core import messages as core
 from ..child.core.rehearsal import messages as told
-from ..diagnosis import Explanation, explain
 from ..records.error_text import gist
-from . import findings, memory
-from .answer import NOT_CHECKED, Line, Program
+from . import endings, findings, memory
+from .answer import NOT_CHECKED, Line, Program, StandIn
 from .display import Rehearsal, finding_as_text, program_as_text
 from .findings import Finding, Verdict
+from .stand_ins import StandIns
 
-_NO_NETWORK = re.compile(
-    r"Network is unreachable|name resolution|Name or service not known|URL fetch failure|Could(n't| not) resolve host"
-    r"|Connection refused|NameResolutionError|couldn't connect to|Failed to establish a new connection"
-)
 _NEVER_REACHED = (
     "The script ran nothing on the TPU, so there is nothing to judge. In TensorFlow, build the model inside a "
     "TPUStrategy's scope and train it. In JAX, call a function under jax.jit."
 )
-# What is missing on this machine may well be there on the TPU's.
-_OF_THIS_MACHINE = {"OSError", "NotFoundError", "PermissionDeniedError", "MemoryError", "SystemExit", "SyntaxError"}
+_ON_THE_HOST = "The script makes a TPUStrategy, but this trains outside it, on the host's CPU."
 
 
 class Judge:
@@ -45,6 +39,8 @@ class Judge:
         self._not_reached: list[Line] = []
         self._notes: list[str] = []
         self._doubts: list[str] = []
+        self._stand_ins = StandIns()
+        self._training: list[told.Trained] = []
         self._traceback: str | None = None
         self._shortened, self._python = False, "unknown"
 
@@ -71,7 +67,18 @@ class Judge:
                 self._find(findings.of_op({"op": op, "layer": layer, "dtype": dtype}), place)
             case told.Rejected():
                 self._reject(message)
+            case told.StoodIn(what, unchecked, place, made_up):
+                at = self._line(place)
+                self._stand_ins.add(StandIn(what, unchecked, **(msgspec.structs.asdict(at) if at else {})), made_up)
+            case told.Lacking(path, place):
+                self._stand_ins.lacking = self._stand_ins.lacking or f"nothing matched {path}{self._at(place)}"
+            case told.Trained():
+                self._training.append(message)
+            case told.Caught(error):
+                self._judge_caught(error)
             case told.Warned(sign, text, place):
+                if sign == "rounding-matters" and self._stand_ins.behind_any_error():
+                    text += " The step ran on made-up values, and may do better on yours."
                 self._warn(self._placed(findings.finding(self._case_for(sign), text), place))
             case told.Unsure(reason):
                 self.doubt(reason)
@@ -85,12 +92,16 @@ class Judge:
                 self._note(text)
             case told.ScriptEnded(traceback) if traceback:
                 self._judge_exception(message)
+            case told.ScriptEnded(before_any_step=True) if self._stand_ins.lacking and not self._doubts:
+                ways = endings.ways_to_data(self._request)
+                self.doubt(f"The script ended before any step, for lack of data: {self._stand_ins.lacking}. {ways}")
 
     def doubt(self, reason: str) -> None:
         if reason not in self._doubts:
             self._doubts.append(reason)
 
     def answer(self) -> Rehearsal:
+        self._judge_training()
         doubts = self._doubts or ([] if self._programs else [_NEVER_REACHED])
         passed: Verdict = "ok" if self._compiles else "traced"
         if not doubts and not all(one.traced for one in self._programs):
@@ -113,6 +124,7 @@ class Judge:
             versions=self._reached.versions if self._reached else {},
             evidence="virtual-tpu" if self._compiles else "tpu-trace",
             not_checked=None if self._compiles else NOT_CHECKED,
+            stand_ins=self._stand_ins.listed,
         )
 
     def _reach(self, reached: told.Reached) -> None:
@@ -157,26 +169,32 @@ class Judge:
 
     def _judge_exception(self, ended: told.ScriptEnded) -> None:
         self._traceback = ended.traceback
-        where = f" at {self._line(ended.place)}" if ended.place else ""
-        stopped = f"The script stopped{where} with {ended.error_classes[0]}"
-        explained = explain(ended.traceback, framework=self._reached.framework if self._reached else None)
-        missing = "ModuleNotFoundError" in ended.error_classes
-        if not self._request.network and _NO_NETWORK.search(ended.traceback):
-            self.doubt(f"{stopped}, because a rehearsal has no network. --network allows downloads.")
-        elif "Read-only file system" in ended.traceback:
-            self.doubt(f"{stopped}: a rehearsal refuses writes there. Have it write in its own folder.")
-        elif explained and not (explained.search_for or explained.elsewhere or self._of_this_machine(ended, explained)):
-            message = f"{ended.error_classes[0]}: {gist(ended.message)}"
-            self._find(findings.finding(explained.matches[0].case, message), ended.place)
-        elif missing:
-            self.doubt(f"{stopped}. --python names the environment that has its packages, and --with adds one.")
+        if case := endings.case_of(ended, self._reached.framework if self._reached else None, self._stand_ins):
+            self._find(findings.finding(case, f"{ended.error_classes[0]}: {gist(ended.message)}"), ended.place)
         else:
-            cut = " It may rely on a loop or a `fit` that was cut short: --steps runs more." if self._shortened else ""
-            self.doubt(f"{stopped}, which is no known TPU failure.{cut}")
+            why = endings.why(ended, self._request, self._stand_ins, self._shortened)
+            self.doubt(f"The script stopped{self._at(ended.place)} with {ended.error_classes[0]}{why}")
 
-    def _of_this_machine(self, ended: told.ScriptEnded, explained: Explanation) -> bool:
-        absent = explained.matches[0].case == self._case_for("not-installed")
-        return absent or bool(_OF_THIS_MACHINE & set(ended.error_classes))
+    def _judge_caught(self, error: told.ScriptEnded) -> None:
+        """It is never a finding: the script may expect it."""
+        caught = f"The script caught its own {error.error_classes[0]}{self._at(error.place)}"
+        if not error.before_any_step:
+            self._note(f"{caught}, and ran nothing on the TPU after it.")
+            return
+        self._traceback = error.traceback
+        case = endings.case_of(error, self._reached.framework if self._reached else None, self._stand_ins)
+        why = f", which reads like {case}." if case else endings.why(error, self._request, self._stand_ins, False)
+        self.doubt(f"{caught}, and ended before any step. It met that error{why}")
+
+    def _judge_training(self) -> None:
+        """Only at the end, since a script may train on the host first, to compare."""
+        on_tpu = any(one.on_tpu for one in self._training)
+        for one in [one for one in self._training if not one.on_tpu and (one.by_keras or not on_tpu)]:
+            found = findings.finding(self._case_for("trains-on-the-host"), _ON_THE_HOST)
+            self._warn(self._placed(found, one.place)) if on_tpu else self._find(found, one.place)
+
+    def _at(self, place: told.Place | None) -> str:
+        return f" at {self._line(place)}" if place else ""
 
     def _case_for(self, sign: str) -> str | None:
         with contextlib.suppress(IndexError):
@@ -186,7 +204,9 @@ class Judge:
     def _find(self, found: Finding, place: told.Place | None) -> None:
         """A step that is compiled for several shapes has the same fault in each."""
         found = self._placed(self._told_apart(found), place)
-        if not any(_identity(found) == _identity(other) for other in self._findings):
+        if suspects := self._stand_ins.behind(found.case):
+            self.doubt(finding_as_text(found) + endings.may_be_made_up(suspects))
+        elif not any(_identity(found) == _identity(other) for other in self._findings):
             self._findings.append(found)
             self._say(f"Found: {finding_as_text(found)}")
 

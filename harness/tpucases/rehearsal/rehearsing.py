@@ -3,7 +3,6 @@
 import contextlib
 import dataclasses
 import os
-import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -11,7 +10,7 @@ from ..base import TpucasesError, notice
 from ..base.holds import holding
 from ..base.progress import working
 from ..child.core.host import host_allowance
-from ..child.core.messages import VirtualSlice
+from ..child.core.messages import Refused, VirtualSlice
 from ..child.core.rehearsal.messages import RehearsalRequest, ScriptEnded, Unprotected
 from ..environments.compilers import Compiler, compiler_variables
 from ..environments.store import require_intact
@@ -21,21 +20,18 @@ from ..machine import choose_target
 from ..machine.chips import topology
 from ..processes import Child, SilenceError
 from ..processes.variables import CPU_ONLY, base_variables
+from .credentials import credential_files, without_credentials
 from .display import Rehearsal
 from .judging import Judge
+from .maps import Maps, resolved
 from .memory import unmeasured
 from .scripts import read_script
 from .stages import in_stages
 
 DEFAULT_STEPS = 3
-# With these a script could overwrite a checkpoint in a bucket, which no scratch layer covers.
-_CREDENTIALS = re.compile(r"GOOGLE_(APPLICATION_CREDENTIALS|AUTH_\w+)|(AWS|AZURE|CLOUDSDK)_\w+")
-_OFFLINE = {
+_UNATTENDED = {
     "NO_GCE_CHECK": "true",
-    "CLOUDSDK_CONFIG": "/nonexistent",
-    "AWS_SHARED_CREDENTIALS_FILE": "/nonexistent",
     "AWS_EC2_METADATA_DISABLED": "true",
-    "WANDB_MODE": "disabled",
     "MPLBACKEND": "Agg",  # so that plt.show() returns
 }
 
@@ -57,10 +53,14 @@ def rehearse(
     timeout: float = 1800,
     progress: Callable[[str], None] = notice,
     compiler: bool = True,
+    stand_in: bool = False,
+    maps: Maps | None = None,
+    credentials: bool = False,
 ) -> Rehearsal:
     """Run a script or a notebook, unchanged, on a virtual TPU, and say whether it would run on a real one.
 
-    The result has a `verdict` ("ok", "traced", "fails" or "unknown"), `findings`, `programs` and `warnings`.
+    The result has a `verdict` ("ok", "traced", "fails" or "unknown"), `findings`, `programs`, `warnings` and
+    `stand_ins`.
 
     Args:
         path: a .py or .ipynb file, for TensorFlow or JAX.
@@ -75,6 +75,9 @@ def rehearse(
         progress: called with each line of progress, each finding, and each line that the script prints.
         compiler: False declares that there is no TPU compiler, as `--no-compiler` does. The best verdict is then
             "traced", and `not_checked` says what that leaves open.
+        stand_in: make up the data and weights that are out of reach.
+        maps: for a bucket or a folder that the script reads, the folder here that is served in its place.
+        credentials: with `network`, let the script use your cloud credentials, and so change your buckets.
 
     Raises:
         TpucasesError: the file or an argument cannot be used, the framework is too old for the virtual TPU, or this
@@ -82,7 +85,10 @@ def rehearse(
     """
     if steps < 1 or not timeout > 0:
         raise TpucasesError("--steps must be 1 or more, and --timeout more than 0 seconds.")
+    if credentials and not network:
+        raise TpucasesError("--credentials are of no use with no network. Add --network, or leave them out.")
     script = read_script(path)
+    served = resolved(maps or {}, Path.cwd() if script.cells is None else script.path.parent)
     # Any host can run the open stages. Whether it can have the compiler is asked after them.
     target = choose_target("virtual-tpu", chip=chip, cores=cores, compiler=False)
     framework, version = choose_framework(None, {"tf": tf, "jax": jax})
@@ -102,10 +108,15 @@ def rehearse(
         host_bytes=int(host_allowance()),
         slice=VirtualSlice(target.cores, *topology(target.chip, target.cores), compiler=""),
         core_bytes=unmeasured(target.chip).limit_bytes,
+        framework=named.name if named else "",
+        stand_in=stand_in,
+        maps=served,
+        hidden=credential_files() if network and not credentials else [],
     )
-    _try_environment(interpreter, request, [named] if named else list(FRAMEWORKS.values()), timeout)
+    variables = _variables(network, credentials)
+    _try_environment(interpreter, variables, request, [named] if named else list(FRAMEWORKS.values()), timeout)
     answer = in_stages(
-        lambda found: _run(interpreter, request, found, timeout, progress),
+        lambda found: _run(interpreter, variables, request, found, timeout, progress),
         lambda answer: bool(answer.programs) and not answer.findings,
         framework,
         interpreter,
@@ -117,7 +128,12 @@ def rehearse(
 
 
 def _run(
-    python: Path, request: RehearsalRequest, compiler: Compiler | None, timeout: float, say: Callable[[str], None]
+    python: Path,
+    variables: dict[str, str],
+    request: RehearsalRequest,
+    compiler: Compiler | None,
+    timeout: float,
+    say: Callable[[str], None],
 ) -> Rehearsal:
     with contextlib.ExitStack() as stack:
         if compiler:
@@ -133,7 +149,7 @@ def _run(
         stack.enter_context(
             working(say, f"Rehearsing {os.path.basename(request.path)} on a virtual TPU {request.chip}{without}")
         )
-        child = stack.enter_context(Child(python, "core.rehearsal.script", _variables(), in_scratch=False))
+        child = stack.enter_context(Child(python, "core.rehearsal.script", variables, in_scratch=False))
         child.tell(request)
         message = None
         try:
@@ -146,10 +162,12 @@ def _run(
     return judge.answer()
 
 
-def _try_environment(python: Path, request: RehearsalRequest, frameworks: list[Framework], timeout: float) -> None:
+def _try_environment(
+    python: Path, variables: dict[str, str], request: RehearsalRequest, frameworks: list[Framework], timeout: float
+) -> None:
     """A trial that gives no answer decides nothing: the script's own process tries again, and reports its end."""
     with (
-        Child(python, "core.rehearsal.protection", _variables(), in_scratch=False, timeout=timeout) as trial,
+        Child(python, "core.rehearsal.protection", variables, in_scratch=False, timeout=timeout) as trial,
         contextlib.suppress(SilenceError),
     ):
         described = trial.ask(request, timeout)
@@ -158,6 +176,8 @@ def _try_environment(python: Path, request: RehearsalRequest, frameworks: list[F
 
 
 def _refuse_if_unprotected(message: object) -> None:
+    if isinstance(message, Refused):
+        raise TpucasesError(message.reason)
     if isinstance(message, Unprotected):
         raise TpucasesError(
             f"This host cannot protect your files and network from the script: {message.reason}. "
@@ -166,10 +186,12 @@ def _refuse_if_unprotected(message: object) -> None:
         )
 
 
-def _variables() -> dict[str, str]:
-    env = {name: value for name, value in base_variables().items() if not _CREDENTIALS.fullmatch(name)}
+def _variables(network: bool, credentials: bool) -> dict[str, str]:
+    env = base_variables() if credentials else without_credentials(base_variables(), network)
+    if not network:
+        env["HF_HUB_OFFLINE"] = "1"  # its cache is then read at once, with no retries
     del env["KERAS_BACKEND"]  # the user's choice, never ours
     for name in ("JAX_PLATFORMS", "JAX_PLATFORM_NAME"):  # they are about this machine, not the TPU's
         env.pop(name, None)
     backend = {name: value for name, value in os.environ.items() if name == "KERAS_BACKEND"}
-    return {**env, **backend, **CPU_ONLY, **_OFFLINE}
+    return {**env, **backend, **CPU_ONLY, **_UNATTENDED}

@@ -39,7 +39,9 @@ class ScriptComparison(msgspec.Struct, frozen=True):
         count = f"{worse} of {len(self.changes)} changes are for the worse." if self.changes else "Nothing changed."
         doubts = [f"On {side.version}: {one.reason}" for side, one in [(self.old, old), (self.new, new)] if one.reason]
         unchecked = {one.not_checked for one in self.rehearsals if one.not_checked}
-        return " ".join([f"{new.script}: {old.verdict}, then {new.verdict}.", count, *doubts, *unchecked])
+        given = dict.fromkeys(one.what for side in self.rehearsals for one in side.stand_ins)
+        stand_ins = [f"Stand-ins: {'; '.join(given)}."] if given else []
+        return " ".join([f"{new.script}: {old.verdict}, then {new.verdict}.", count, *doubts, *stand_ins, *unchecked])
 
 
 @holding()

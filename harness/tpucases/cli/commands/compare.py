@@ -68,7 +68,10 @@ def upgrade(
         ),
     ] = None,
     steps: options.Steps = 3,
+    stand_in: options.MakeUp = False,
+    maps: options.Maps = None,
     network: options.Network = False,
+    credentials: options.Credentials = False,
     unprotected: options.Unprotected = False,
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Keep both sides' results, and their pages, in this folder.")
@@ -86,17 +89,23 @@ def upgrade(
     if jax:
         framework = choose_framework(framework, {"jax": old})[0].name
     if script:
+        from ...rehearsal.maps import parse_maps
         from ...upgrades.scripts import rehearse_on_both
 
         if family or cases or tpu != "local" or device not in (None, "virtual-tpu"):
             raise TpucasesError("--script runs on the virtual TPU: leave out --family, --cases, --device and --tpu.")
+        served = parse_maps(maps or ())
         how = {"chip": chip, "cores": cores, "steps": steps, "network": network, "unprotected": unprotected}
-        how["compiler"] = not no_compiler
+        how |= {"compiler": not no_compiler, "stand_in": stand_in, "credentials": credentials}
         _print(
-            rehearse_on_both(script, (old, new), framework, out, arguments=names or (), pins=pins or (), **how),
+            rehearse_on_both(
+                script, (old, new), framework, out, arguments=names or (), pins=pins or (), maps=served, **how
+            ),
             as_json,
             markdown,
         )
+    if stand_in or maps or credentials:
+        raise TpucasesError("--stand-in, --map and --credentials are for a script. Add --script, or leave them out.")
     selected = catalog.select(catalog.load(cases), names or (), family or ())
     chosen, _ = choose_framework(framework, {}, selected)
     selected = cases_for(chosen, selected, [*(names or ()), *(family or ())])

@@ -21,7 +21,10 @@ def rehearse(
     tf: options.Tf = None,
     jax: options.Jax = None,
     pins: options.With = None,
+    stand_in: options.MakeUp = False,
+    maps: options.Maps = None,
     network: options.Network = False,
+    credentials: options.Credentials = False,
     unprotected: options.Unprotected = False,
     timeout: Annotated[float, typer.Option(metavar="SECONDS", help="Give up after this long with no progress.")] = 1800,
     out: Annotated[
@@ -31,9 +34,9 @@ def rehearse(
 ) -> None:
     """Run your own script or notebook on a virtual TPU, and see whether it would run on a real one.
 
-    It runs unchanged, for a few steps. Its writes go to a scratch layer, and it has no network. If tracing finds
-    nothing, the TPU compiler (1.3 GB, x86-64 Linux) is installed and judges too. Exit status: 0 ok or traced, 1 fails,
-    2 wrong use, 3 unknown.
+    It runs unchanged, for a few steps. Its writes go to a scratch layer, and it has no network: for data that is
+    elsewhere, add --stand-in or --map. If tracing finds nothing, the TPU compiler (1.3 GB, x86-64 Linux) is installed
+    and judges too. Exit status: 0 ok or traced, 1 fails, 2 wrong use, 3 unknown.
     """
     from ... import rehearsal
     from ...base.files import require_writable
@@ -41,6 +44,7 @@ def rehearse(
     from ...records import to_json
     from ...rehearsal.answer import EXIT_STATUS
     from ...rehearsal.display import as_text
+    from ...rehearsal.maps import parse_maps
 
     if out:
         require_writable(out)
@@ -58,6 +62,9 @@ def rehearse(
         unprotected=unprotected,
         timeout=timeout,
         compiler=not no_compiler,
+        stand_in=stand_in,
+        maps=parse_maps(maps or ()),
+        credentials=credentials,
     )
     if out:
         from ...rehearsal.page import write_page

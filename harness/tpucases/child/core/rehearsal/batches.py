@@ -36,6 +36,8 @@ def few_batches(data: Any, wanted: int, steps: Optional[int], epochs: int, batch
 def _of_dataset(tf: Any, dataset: Any, wanted: int, steps: Optional[int], epochs: int, count: bool) -> Few:
     if not count and _has_one_shape(tf, dataset):
         return Few(dataset.take(min(wanted, steps or wanted)), steps and min(wanted, steps))
+    if count and steps and dataset.cardinality() == tf.data.INFINITE_CARDINALITY and _has_one_shape(tf, dataset):
+        return Few(dataset, min(wanted, steps), steps * tf.nest.flatten(next(iter(dataset)))[0].shape[0])
     seen, others, rows, batches, whole = set(), [], 0, 0, True
     give_up = None
     for batch in dataset.take(steps * epochs if steps else -1):

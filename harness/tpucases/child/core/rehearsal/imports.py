@@ -10,14 +10,18 @@ from .keras import shorten
 from .loops import Loops
 from .session import Session, is_users
 
-_KERAS = ("keras", "tf_keras")
-
 
 class Imports:
     """A finder, for `sys.meta_path`. The script imports its framework itself, after setting what variables it likes."""
 
     def __init__(self, session: Session, loops: Loops) -> None:
         self._session, self._loops = session, loops
+        session.with_each_keras(lambda keras: shorten(keras, session))
+        for name in session.request.frameworks:
+            session.after_import(name, self._hook_framework)
+
+    def _hook_framework(self, module: Any) -> None:
+        importlib.import_module(f"...{module.__name__}.rehearsal", __package__).install(self._session)
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
         others = (finder for finder in sys.meta_path if finder is not self and hasattr(finder, "find_spec"))
@@ -25,7 +29,7 @@ class Imports:
         loader: Any = spec and spec.loader
         if spec is None or type(loader) is not importlib.machinery.SourceFileLoader:
             return spec
-        if name in self._session.request.frameworks or name in _KERAS:
+        if self._session.awaits(name):
             spec.loader = _Hooking(name, loader.path, self._session)
         elif is_users(loader.path):
             spec.loader = _Bounding(name, loader.path, self._loops)
@@ -40,11 +44,7 @@ class _Hooking(importlib.machinery.SourceFileLoader):
     def exec_module(self, module: Any) -> None:
         with collector_spared():
             super().exec_module(module)
-        if self.name in _KERAS:
-            shorten(module, self._session)
-            self._session.keras_loaded(module)
-        else:
-            importlib.import_module(f"...{self.name}.rehearsal", __package__).install(self._session)
+        self._session.imported(self.name, module)
 
 
 class _Bounding(importlib.machinery.SourceFileLoader):

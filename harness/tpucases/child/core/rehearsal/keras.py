@@ -36,7 +36,7 @@ class _Calls:
             given.update(given.pop("kwargs", {}))
             outer, session.keras_step, session.keras_version = session.keras_step, step, self._version
             try:
-                session.ran()
+                session.called_keras()
                 return run(functools.partial(real, given.pop("self")), given)
             finally:
                 session.keras_step = outer

@@ -1,13 +1,14 @@
 """Leave the user's training loops once they show no new program, so that the script goes on to its end.
 
-The user's files are compiled with a call in each loop. A loop in which no step runs on the TPU is never touched.
+The user's files are compiled with a call in each loop. A loop in which no step runs on the TPU is not touched,
+unless it takes long and the data is made up.
 """
 
 import ast
 import builtins
 import threading
 import time
-from typing import Any, Dict, Iterable, Iterator, List, Optional, Set, Tuple
+from typing import Any, Callable, Dict, Iterable, Iterator, List, Optional, Set, Tuple
 
 from .messages import Place, Shortened
 from .session import Session
@@ -16,6 +17,7 @@ _NAME = "_tpucases_loops_"
 _SHORT = 12  # a loop this short may be over layers or models, and runs whole
 _MOST_PROGRAMS = 8  # a loop that finds a new one in each turn is left all the same
 _SKIPPING_SECONDS = 5
+_DAWDLING_SECONDS = 10
 _NOTHING = object()
 
 
@@ -34,6 +36,12 @@ class _Turns:
     def __init__(self, session: Session) -> None:
         self._session, self._counts = session, (session.steps_run, session.programs_met)
         self._with_steps = self._stale = 0
+        self._started = time.monotonic()
+
+    def dawdles(self) -> bool:
+        """Whether it has long been at work with no step, as in drawing a picture for each made-up record."""
+        idle = not self._with_steps and threading.current_thread() is threading.main_thread()
+        return idle and "count" in self._session.made_up and time.monotonic() - self._started > _DAWDLING_SECONDS
 
     def enough(self) -> bool:
         """Call it after each turn."""
@@ -49,8 +57,9 @@ class _Turns:
 
 
 class Loops:
-    def __init__(self, session: Session) -> None:
-        self._session = session
+    def __init__(self, session: Session, rewrite: Callable[[Any], None] = lambda tree: None) -> None:
+        """`rewrite` may change each file's tree further."""
+        self._session, self._rewrite = session, rewrite
         self._loops: List[_Loop] = []
         self._whiles: Dict[Tuple[int, int], _Turns] = {}
         self._times_left = 0
@@ -63,6 +72,7 @@ class Loops:
                 block = getattr(node, field, None)
                 if isinstance(block, list):
                     block[:] = [part for statement in block for part in self._with_calls(statement, file)]
+        self._rewrite(tree)
         return compile(ast.fix_missing_locations(tree), file, "exec", dont_inherit=True)
 
     def _with_calls(self, node: Any, file: str) -> List[Any]:
@@ -108,6 +118,9 @@ class Loops:
                 seen.add(_shapes(item))
             if turns.enough():
                 break
+            if count > _SHORT and turns.dawdles():
+                self._leave(loop)
+                return
         else:
             return
         # The last turn is where a short batch comes, and often the evaluation. An epoch's is like any other.

@@ -29,6 +29,10 @@ class RehearsalRequest(Message):
     libtpu: str = ""  # the folder of the compiler's package, if any, for a framework that asks it about the chip
     libtpu_variables: Dict[str, str] = field(default_factory=dict)  # with which that loads safely
     core_bytes: int = 0  # the memory that a program may use on one core
+    framework: str = ""  # the script's own, where its text or an option tells
+    stand_in: bool = False  # whether data and weights that are out of reach are made up
+    maps: Dict[str, str] = field(default_factory=dict)  # by a bucket's or a folder's path, what is served in its place
+    hidden: List[str] = field(default_factory=list)  # the files and folders that hold the user's credentials
 
 
 @dataclass
@@ -120,6 +124,33 @@ class Shortened(Message):
 
 
 @dataclass
+class StoodIn(Message):
+    """Something was not the real thing. A later message with the same `what` and `place` replaces this one."""
+
+    what: str
+    unchecked: str
+    place: Optional[Place]
+    made_up: List[str] = field(default_factory=list)  # of "values", "count", "shape" and "weights"
+
+
+@dataclass
+class Lacking(Message):
+    """The script has looked for data that this machine does not have, and was given none."""
+
+    path: str
+    place: Optional[Place]
+
+
+@dataclass
+class Trained(Message):
+    """The script has made a TPUStrategy, and now takes the gradients of its weights."""
+
+    on_tpu: bool
+    by_keras: bool
+    place: Optional[Place]
+
+
+@dataclass
 class Printed(Message):
     line: str
 
@@ -130,3 +161,11 @@ class ScriptEnded(Message):
     error_classes: List[str] = field(default_factory=list)
     place: Optional[Place] = None
     message: str = ""
+    before_any_step: bool = False
+
+
+@dataclass
+class Caught(Message):
+    """The script has handled this error itself, run nothing more on the TPU, and ended well."""
+
+    error: ScriptEnded

@@ -4,39 +4,40 @@ import contextlib
 import io
 import linecache
 import os
-import re
 import sys
-import traceback
 import types
 from typing import Any, Dict, List, Optional
 
 from ..channel import Channel, this_environment
 from ..host import guard_memory
 from ..messages import Note
+from .errors import Catches, described
 from .imports import Imports
 from .loops import Loops
-from .messages import Printed, RehearsalRequest, ScriptEnded, Unprotected, Unsure
+from .messages import Printed, RehearsalRequest, ScriptEnded, Unsure
 from .protection import protect
-from .session import OURS, Session, cell_name
+from .session import Session, cell_name
 from .shell import Shell
+from .stand_ins.registry import install_stand_ins
 
-_MACHINERY = re.compile(rf'  File "({re.escape(OURS)}/|<frozen importlib|[^"]*/(tensorflow/python|tf_keras/src)/)')
 _MOST_LINES = 300
 
 
 def main(channel: Channel) -> None:
     request: RehearsalRequest = channel.hear()
-    gaps = protect(request)
-    if gaps and request.protected:
-        channel.tell(Unprotected("; ".join(gaps)))
+    gaps, refusal = protect(request)
+    if refusal:
+        channel.tell(refusal)
         return
     session = Session(request, channel)
     session.tell(this_environment({}))
     for gap in gaps:
         session.tell(Note(f"The script ran unprotected: {gap}."))
     guard_memory(lambda taken: _stop_for_memory(session, taken))
-    loops = Loops(session)
+    catches = Catches(session)
+    loops = Loops(session, catches.watch)
     sys.meta_path.insert(0, Imports(session, loops))
+    install_stand_ins(session)
     sys.stdout = io.TextIOWrapper(
         io.BufferedWriter(_Printer(session)), "utf-8", "backslashreplace", write_through=True, line_buffering=True
     )
@@ -44,7 +45,10 @@ def main(channel: Channel) -> None:
         _run_file(loops, [request.path, *request.arguments]) if request.cells is None else _run_cells(session, loops)
         ended = ScriptEnded()
     except BaseException as error:
-        ended = ScriptEnded() if isinstance(error, SystemExit) and not error.code else _failure(session, error)
+        ended = ScriptEnded() if isinstance(error, SystemExit) and not error.code else described(session, error)
+    if not ended.traceback:
+        ended.before_any_step = not session.has_stepped
+        catches.report()
     loops.report()
     session.end(ended)
 
@@ -96,21 +100,6 @@ def _run_cells(session: Session, loops: Loops) -> None:
         # Where tracebacks and AutoGraph find a function's source.
         linecache.cache[name] = len(cell.source), None, cell.source.splitlines(True), name
         exec(loops.compile(cell.code, name), names)
-
-
-def _failure(session: Session, error: BaseException) -> ScriptEnded:
-    frames = [(frame.f_code.co_filename, line) for frame, line in traceback.walk_tb(error.__traceback__)]
-    # TensorFlow names the line inside a traced function in its message alone.
-    frames += [(file, int(line)) for file, line in re.findall(r'File "([^"\n]+)", line (\d+)', str(error))]
-    if isinstance(error, SyntaxError) and error.filename:
-        frames.append((error.filename, error.lineno or 1))
-    parts = traceback.format_exception(type(error), error, error.__traceback__)
-    last = max((index for index, part in enumerate(parts) if part.startswith("  File ")), default=0)
-    # The frame that raised stays, wherever it is: it tells a failure of the TPU's code from any other.
-    shown = "".join(
-        part for index, part in enumerate(parts) if not _MACHINERY.match(part) or (index == last and OURS not in part)
-    )
-    return ScriptEnded(shown, [kind.__name__ for kind in type(error).__mro__], session.place(frames), str(error))
 
 
 class _Printer(io.RawIOBase):

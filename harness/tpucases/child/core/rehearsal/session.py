@@ -11,7 +11,7 @@ from typing import Any, Callable, Dict, Iterable, List, NoReturn, Optional, Set,
 
 from ..channel import Channel
 from ..messages import Message, encode
-from .messages import Compiling, NotExecuted, Place, RehearsalRequest, ScriptEnded, Shortened, Unsure, Warned
+from .messages import Compiling, NotExecuted, Place, RehearsalRequest, ScriptEnded, Shortened, StoodIn, Unsure, Warned
 
 _CELL = re.compile(r"(.*)\[cell (\d+)\]")
 OURS = os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__))))
@@ -29,8 +29,10 @@ class Session:
         self.steps_run = self.programs_met = 0
         self.keras_step: Optional[str] = None  # such as train_step, while Keras runs one
         self.keras_version: Optional[str] = None  # of the Keras that last did
-        self._kerases: List[Any] = []
-        self._keras_hooks: List[Callable[[Any], None]] = []
+        self.made_up: Set[str] = set()  # the kinds of thing that stand-ins have made up so far
+        self._keras_calls, self._keras_has_stepped = 0, False
+        self._imported: Dict[str, Any] = {}
+        self._import_hooks: Dict[str, List[Callable[[Any], None]]] = {}
         self._channel, self._pid, self._telling = channel, os.getpid(), threading.RLock()
         self._flops: Dict[str, float] = {}
         self._told: Set[bytes] = set()
@@ -49,19 +51,33 @@ class Session:
 
     def with_each_keras(self, hook: Callable[[Any], None]) -> None:
         """Call it with each Keras package that the script has imported, or imports later."""
-        self._keras_hooks.append(hook)
-        for keras in self._kerases:
-            hook(keras)
+        for name in ("keras", "tf_keras"):
+            self.after_import(name, hook)
 
-    def keras_loaded(self, keras: Any) -> None:
-        self._kerases.append(keras)
-        for hook in self._keras_hooks:
-            hook(keras)
+    def after_import(self, name: str, hook: Callable[[Any], None]) -> None:
+        """Call it with the module, once that is imported. The first hook for a name must come before the import."""
+        self._import_hooks.setdefault(name, []).append(hook)
+        if name in self._imported:
+            hook(self._imported[name])
+
+    def awaits(self, name: str) -> bool:
+        return name in self._import_hooks
+
+    def imported(self, name: str, module: Any) -> None:
+        self._imported[name] = module
+        for hook in list(self._import_hooks[name]):
+            hook(module)
+
+    def stand_in(self, what: str, unchecked: str, *made_up: str, place: Optional[Place] = None) -> None:
+        """Call it whenever the script is given something other than the real thing."""
+        self.made_up.update(made_up)
+        self.tell_once(StoodIn(what, unchecked, place or self.place(), list(made_up)))
 
     def compiling(self, name: str, shapes: List[List[int]]) -> None:
         """Call it for each new program, before `Accepted`, `Plan`, `Rejected` or `Unsupported`."""
         place = self.place()
         self.programs_met += 1
+        self._keras_has_stepped |= self.keras_step is not None
         self.progressed()
         self.tell(Compiling(name, shapes, place))
         count = self._shapes[name, repr(place)] = self._shapes.get((name, repr(place)), 0) + 1
@@ -78,6 +94,16 @@ class Session:
             after = [Place(place.file, place.line + 1, place.cell)] if place else []
             self.tell(Shortened("A library's loop showed no new program, so the script was stopped.", place, after))
             self.end(ScriptEnded())
+
+    def called_keras(self) -> None:
+        """A loop around `fit` or `predict` is bounded as one around a step is."""
+        self._keras_calls += 1
+        self.ran()
+
+    @property
+    def has_stepped(self) -> bool:
+        """A program that runs once may only make the weights, or try the device. A step comes again."""
+        return self._keras_has_stepped or self.steps_run - self._keras_calls > self.programs_met
 
     def progressed(self) -> None:
         """The script is not stuck in a loop that cannot be left."""

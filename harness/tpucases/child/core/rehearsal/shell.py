@@ -15,6 +15,7 @@ _INSTALLS = re.compile(
     r"\b(pip[\d.]*|conda|mamba|micromamba|uv|poetry|apt|apt-get|dpkg|npm|yum|setup\.py)\b[^;&|]*"
     r"\s(-i|install|uninstall|add|sync|update|upgrade|remove|develop)\b"
 )
+_DOWNLOAD = re.compile(r"""\s*(wget|curl)\s(?!.*//(localhost|127\.))("[^"]*"|'[^']*'|[^;&|"'])*""")
 _PYTHON = re.compile(r"\s*\S*python[\d.]*(?:\s+-u)?\s+(\S+\.py\b[^;&|<>]*)")
 _VARIABLE = re.compile(r"\{([^{}]+)\}|\$(\w+)")
 _DISPLAY_ONLY = ("matplotlib", "config", "load_ext", "reload_ext", "autoreload", "pinfo", "pinfo2", "html", "markdown")
@@ -83,7 +84,8 @@ class Shell:
         lines = command.replace("\\\n", " ").splitlines()
         for line in filter(_INSTALLS.search, lines):
             self._skipped(line.strip(), "a rehearsal installs nothing")
-        command = "\n".join(":" if _INSTALLS.search(line) else line for line in lines)
+        lines = [":" if _INSTALLS.search(line) else line for line in lines]
+        command = "\n".join(lines if self._session.request.network else map(self._without_download, lines))
         script = _PYTHON.fullmatch(command)
         if script:  # here, because another process would not find the virtual TPU
             self._run_file(shlex.split(script[1]))
@@ -94,6 +96,13 @@ class Shell:
             self._session.tell_once(Note(f"`{command[:200]}` failed: {output.strip()[-300:]}"))
         sys.stdout.write(output if echo else "")
         return output
+
+    def _without_download(self, line: str) -> str:
+        """It would fail, but first empty the copy that the user may have."""
+        download = _DOWNLOAD.match(line)
+        if download:
+            self._skipped(download[0].strip(), "a rehearsal has no network")
+        return "false" + line[download.end() :] if download else line
 
     def _expanded(self, text: str) -> str:
         """`{expression}` and `$name` are Python's if Python knows them, and else the shell's."""

@@ -5,6 +5,7 @@ import ctypes
 import os
 import re
 import struct
+import tempfile
 from typing import Iterator, List, Sequence
 
 from ..linux import CLONE_NEWNS, checked, enter_namespaces
@@ -12,6 +13,7 @@ from ..linux import CLONE_NEWNS, checked, enter_namespaces
 _MS_BIND, _MS_REC, _MS_PRIVATE = 0x1000, 0x4000, 0x40000
 _SYS_MOUNT_SETATTR, _AT_FDCWD, _AT_RECURSIVE, _READ_ONLY = 442, -100, 0x8000, 1
 _SYSTEM = re.compile(r"/(proc|sys|dev|run|boot|etc|usr|s?bin|lib\w*|lost\+found)")
+_entered: List[str] = []
 
 
 def enter_scratch_layer(own: Sequence[str], scratch: str, shared: Sequence[str]) -> None:
@@ -45,6 +47,43 @@ def enter_scratch_layer(own: Sequence[str], scratch: str, shared: Sequence[str])
     for handle in handles.values():
         os.close(handle)
     os.chdir(here)
+    _entered.append(scratch)
+
+
+def in_scratch_layer() -> bool:
+    return bool(_entered)
+
+
+def open_the_root(scratch: str) -> None:
+    """Once in the layer: let `/` take new folders, such as /kaggle. It becomes a scratch folder that holds the old."""
+    here, root = os.getcwd(), f"{scratch}/root"
+    os.mkdir(root)
+    _mount(root, root, "", _MS_BIND)
+    for entry in list(os.scandir("/")):
+        if entry.is_symlink():
+            os.symlink(os.readlink(entry.path), root + entry.path)
+        else:
+            show_at(root + entry.path, entry.path)
+    os.chroot(root)
+    os.chdir(here)
+    hide(root, scratch)  # or a script that clears its temporary folder would find /dev in it
+
+
+def show_at(path: str, source: str) -> None:
+    """Once in the layer: have this file or folder appear at `path`, over whatever is there."""
+    os.makedirs(path if os.path.isdir(source) else os.path.dirname(path), exist_ok=True)
+    if not os.path.exists(path):
+        os.close(os.open(path, os.O_CREAT))
+    _mount(source, path, "", _MS_BIND | _MS_REC)
+
+
+def hide(path: str, scratch: str) -> None:
+    """Once in the layer: have this file or folder appear empty."""
+    if os.path.isdir(path):
+        _mount("none", path, "tmpfs")
+    elif os.path.exists(path):
+        with tempfile.NamedTemporaryFile(dir=scratch, delete=False) as empty:
+            show_at(path, empty.name)
 
 
 def _whole_folders(top: str, mounts: List[str]) -> Iterator[str]:

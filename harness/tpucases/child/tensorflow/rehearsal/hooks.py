@@ -22,9 +22,13 @@ def install(session: Session) -> None:
     from .origins import Origins
     from .pipeline import watch_pipelines
     from .reporter import Reporter
+    from .stand_ins.registry import install_stand_ins
+    from .training import watch_training
 
     tf.debugging.disable_traceback_filtering()  # it would hide the frame that raised
     origins = Origins(session)
     session.with_each_keras(origins.follow_layers)
     watch_pipelines(session)
+    watch_training(session)
+    install_stand_ins(session)
     VirtualTpu(session.request.slice, Reporter(session, origins)).install()

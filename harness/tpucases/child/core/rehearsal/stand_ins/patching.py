@@ -1,0 +1,63 @@
+"""How a stand-in takes the place of a function or a module."""
+
+import functools
+import importlib.machinery
+import inspect
+import sys
+from typing import Any, Callable, Dict, Sequence, Tuple
+
+from ..session import OURS, is_users
+
+Replacement = Callable[..., Any]  # it is given the real function, then the caller's arguments
+_GO_BETWEENS = {"os", "collections.abc", "importlib", "importlib.util", "importlib._bootstrap", "_frozen_importlib"}
+
+
+def in_place_of(real: Any, replacement: Replacement) -> Any:
+    @functools.wraps(real)  # with the library's own module name, AutoGraph leaves it alone
+    def function(*arguments: Any, **options: Any) -> Any:
+        return replacement(real, *arguments, **options)
+
+    return function
+
+
+def replace(owner: Any, name: str, replacement: Replacement) -> None:
+    setattr(owner, name, in_place_of(getattr(owner, name), replacement))
+
+
+def replace_everywhere(packages: Tuple[str, ...], replacements: Sequence[Tuple[Any, Replacement]]) -> None:
+    """TensorFlow and Keras export one function under many names."""
+    new = {id(real): in_place_of(real, replacement) for real, replacement in replacements}
+    for module in [module for name, module in list(sys.modules.items()) if module and name.startswith(packages)]:
+        names = vars(module)
+        names.update({name: new[id(value)] for name, value in names.items() if id(value) in new})
+
+
+def bound(real: Any, arguments: Sequence[Any], options: Dict[str, Any]) -> inspect.BoundArguments:
+    given = inspect.signature(real).bind(*arguments, **options)
+    given.apply_defaults()
+    return given
+
+
+def asked_by_user() -> bool:
+    """Whether the script itself made this call. Libraries look for the same things, and must find what is there."""
+    frame: Any = sys._getframe(1)
+    while frame.f_code.co_filename.startswith(OURS) or frame.f_globals.get("__name__") in _GO_BETWEENS:
+        frame = frame.f_back
+        if frame is None:
+            return False
+    return is_users(frame.f_code.co_filename)
+
+
+class Provided:
+    """A finder of a module that only a platform has. `fill` gives the module its names."""
+
+    def __init__(self, name: str, fill: Callable[[Any], None]) -> None:
+        self._name, self.exec_module = name, fill
+
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
+        loader: Any = self
+        wanted = name == self._name and asked_by_user()
+        return importlib.machinery.ModuleSpec(name, loader, is_package=True) if wanted else None
+
+    def create_module(self, spec: Any) -> None:
+        return None

@@ -1,0 +1,1 @@
+"""The stand-ins for TensorFlow's files and records. They have the interface of those in `core`."""

@@ -1,0 +1,68 @@
+"""What the error that ended a script means: a known failure, a lack of this machine's, or neither."""
+
+import re
+
+from ..catalog import by_id
+from ..child.core.rehearsal.messages import RehearsalRequest, ScriptEnded
+from ..diagnosis import explain
+from .stand_ins import StandIns, kinds_that_provoke
+
+_NO_NETWORK = re.compile(
+    r"Network is unreachable|name resolution|Name or service not known|URL fetch failure|Could(n't| not) resolve host"
+    r"|Connection refused|NameResolutionError|[Cc]ouldn't connect to|Failed to establish a new connection"
+    r"|OfflineModeIsEnabled|LocalEntryNotFoundError|Couldn't reach '"
+)
+# As tf.data and tfds say it.
+_NO_DATA = re.compile(
+    r"No files matched pattern|could not find data in|Manual directory .* does not exist|`splits` is empty"
+    r"|HTTP response code 40[134]|No such file or directory|File system scheme '\w+' not implemented"
+)
+# What is missing on this machine may well be there on the TPU's.
+_OF_THIS_MACHINE = {"OSError", "NotFoundError", "PermissionDeniedError", "MemoryError", "SystemExit", "SyntaxError"}
+_OF_THE_CODE_ALONE = re.compile(r"(Name|Import|Syntax|Indentation)Error|AttributeError: (?!'NoneType')")
+USE_MAP = "--map PREFIX=FOLDER serves a few real files in place of a bucket or a folder."
+
+
+def case_of(ended: ScriptEnded, framework: str | None, stand_ins: StandIns) -> str | None:
+    """None unless the TPU's machine would meet it too."""
+    if _NO_NETWORK.search(ended.traceback) or _NO_DATA.search(ended.message):
+        return None
+    explained = explain(ended.traceback, framework=framework)
+    if not explained or explained.search_for or explained.elsewhere or _OF_THIS_MACHINE & set(ended.error_classes):
+        return None
+    case = explained.matches[0].case
+    for_lack_of_data = stand_ins.lacking and kinds_that_provoke(case)
+    return None if for_lack_of_data or "not-installed" in by_id(case).signs else case
+
+
+def why(ended: ScriptEnded, request: RehearsalRequest, stand_ins: StandIns, shortened: bool) -> str:
+    """The rest of a sentence that names an error with no case, and the next step."""
+    if _NO_NETWORK.search(ended.traceback) and not request.network:
+        return f", because a rehearsal has no network. --network allows downloads. {ways_to_data(request)}"
+    if "Read-only file system" in ended.traceback:
+        return f": a rehearsal refuses writes there. Have it write in its own folder{_or_the_flag(request)}."
+    if "ModuleNotFoundError" in ended.error_classes:
+        return ". --python names the environment that has its packages, and --with adds one."
+    of_the_code = bool(_OF_THE_CODE_ALONE.match(f"{ended.error_classes[0]}: {ended.message}"))
+    if stand_ins.lacking and not of_the_code:
+        return f", for lack of data: {stand_ins.lacking}. {ways_to_data(request)}"
+    suspects = "" if of_the_code else stand_ins.behind_any_error()
+    absent = {"FileNotFoundError", "NotFoundError"} & set(ended.error_classes)
+    if absent or _NO_DATA.search(ended.traceback) or _NO_NETWORK.search(ended.traceback):
+        return f", for lack of a file. {ways_to_data(request)}" + (f" Made up so far: {suspects}." if suspects else "")
+    cut = " It may rely on a loop or a `fit` that was cut short: --steps runs more." if shortened else ""
+    return f", which is no known TPU failure.{may_be_made_up(suspects)}{'' if of_the_code else cut}"
+
+
+def may_be_made_up(suspects: str) -> str:
+    return f" It may come from a value that a stand-in made up: {suspects}. {USE_MAP}" if suspects else ""
+
+
+def ways_to_data(request: RehearsalRequest) -> str:
+    if request.stand_in:
+        return f"--stand-in cannot make this up. {USE_MAP}"
+    return f"--stand-in makes up the data and weights that are out of reach, and {USE_MAP}"
+
+
+def _or_the_flag(request: RehearsalRequest) -> str:
+    return "" if request.stand_in else ", or add --stand-in, with which a new folder such as /kaggle can be made"
