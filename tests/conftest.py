@@ -1,3 +1,4 @@
+import json
 import os
 import shutil
 import subprocess
@@ -8,6 +9,7 @@ import pytest
 from hypothesis import settings
 from skips import pytest_addoption, pytest_configure  # noqa: F401 - hooks
 
+import tpucases as package
 from tpucases.catalog.reader import read_case
 from tpucases.machine import compiler_allowed
 from tpucases.records import Environment, Result, Results, to_json
@@ -145,3 +147,22 @@ def visit(browser):
     yield go
     page.close()
     assert incidents == []
+
+
+@pytest.fixture
+def rehearse(tmp_path):
+    """The answer for this script, or for a notebook with these cells, and the lines that it printed."""
+
+    def run(code, *arguments, **options):
+        folder = tmp_path / "my, odd: folder"
+        folder.mkdir(exist_ok=True)
+        path = folder / ("train.py" if isinstance(code, str) else "train.ipynb")
+        cells = [{"cell_type": "markdown", "source": "# A title"}]
+        cells += [{"cell_type": "code", "source": cell.splitlines(True)} for cell in code]
+        path.write_text(textwrap.dedent(code) if isinstance(code, str) else json.dumps({"cells": cells}))
+        said = []
+        own = {} if {"tf", "jax"} & set(options) else {"python": sys.executable}
+        answer = package.rehearse(path, arguments, progress=said.append, **own, **options)
+        return answer, [line[2:] for line in said if line.startswith("| ")]
+
+    return run

@@ -1,7 +1,6 @@
 """What a rehearsal does whatever the framework. These scripts import none, so they never reach the TPU."""
 
 import http.server
-import json
 import subprocess
 import sys
 import textwrap
@@ -21,24 +20,6 @@ from tpucases.rehearsal.scripts import read_script
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="a rehearsal needs Linux")
 
 
-@pytest.fixture
-def rehearse(tmp_path):
-    """The answer for this script, or for a notebook with these cells, and the lines that it printed."""
-
-    def run(code, *arguments, **options):
-        folder = tmp_path / "my, odd: folder"
-        folder.mkdir(exist_ok=True)
-        path = folder / ("train.py" if isinstance(code, str) else "train.ipynb")
-        cells = [{"cell_type": "markdown", "source": "# A title"}]
-        cells += [{"cell_type": "code", "source": cell.splitlines(True)} for cell in code]
-        path.write_text(textwrap.dedent(code) if isinstance(code, str) else json.dumps({"cells": cells}))
-        said = []
-        answer = package.rehearse(path, arguments, python=sys.executable, progress=said.append, **options)
-        return answer, [line[2:] for line in said if line.startswith("| ")]
-
-    return run
-
-
 @pytest.mark.slow
 def test_a_script_that_never_reaches_the_tpu_is_not_ok(rehearse):
     answer, printed = rehearse("import sys; print(__name__, sys.argv[1:]); sys.exit(0)", "--epochs", "9")
@@ -52,7 +33,7 @@ def test_a_script_that_never_reaches_the_tpu_is_not_ok(rehearse):
     [
         ("def load():\n    return {}['train']\nload()", "unknown", "at train.py:2 with KeyError"),
         ("\nopen('/no/such/data.csv')", "unknown", "at train.py:2 with FileNotFoundError"),
-        ("\nimport kaggle_datasets", "unknown", "--python names"),
+        ("\nimport no_such_package", "unknown", "--python names"),
         ("\ndef broken(:", "unknown", "at train.py:2 with SyntaxError"),
         ("import os; os.abort()", "unknown", "SIGABRT"),
         ("\nraise ValueError('Please provide a TPU Name to connect to.')", "fails", "tpu_name_missing"),

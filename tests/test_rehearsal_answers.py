@@ -24,7 +24,11 @@ def fits(gibibytes):
 
 def answer(*messages, keras="3.16.0", compiler="an address"):
     request = SimpleNamespace(
-        path="/home/me/train.py", chip="v5e", slice=SimpleNamespace(cores=8, compiler=compiler), network=False
+        path="/home/me/train.py",
+        chip="v5e",
+        slice=SimpleNamespace(cores=8, compiler=compiler),
+        network=False,
+        stand_in=False,
     )
     judge = Judge(request, lambda _: None)
     for message in (told.Reached("tensorflow", {"tensorflow": "2.22.0", "keras": keras}), *messages):
@@ -69,6 +73,41 @@ def test_without_the_compiler_only_the_floor_may_fail(messages, verdict, warning
     assert (found.verdict, len(found.warnings), found.evidence) == (verdict, warnings, "tpu-trace")
     assert {one.case for one in [*found.findings, *found.warnings]} <= {"hbm_out_of_memory"}
     assert repr(found).split("\n\n")[-1].startswith("Not checked") and "compiled it" not in repr(found)
+
+
+def given(*made_up):
+    return told.StoodIn("<b>records</b>", "They may differ.", PLACE, list(made_up))
+
+
+ON_HOST, ON_TPU = told.Trained(False, True, PLACE), told.Trained(True, True, PLACE)
+UNSUPPORTED = told.Unsupported("AdjustHue", None, None, PLACE)
+LATE = told.ScriptEnded("KeyError: 1", ["KeyError"])
+
+
+@pytest.mark.parametrize(
+    ("messages", "verdict", "found", "warned"),
+    [
+        ([given("values", "count"), STEP, TOO_LARGE], "fails", ["hbm_out_of_memory"], []),
+        ([given("shape"), STEP, TOO_LARGE], "unknown", [], []),
+        ([given("values", "count", "shape"), STEP, UNSUPPORTED, LATE], "fails", ["unsupported_op"], []),
+        ([ON_HOST, LATE], "fails", ["strategy_unused"], []),
+        ([ON_HOST, ON_TPU, STEP, fits(1)], "ok", [], ["strategy_unused"]),
+        ([told.Trained(False, False, PLACE), ON_TPU, STEP, fits(1)], "ok", [], []),
+        ([told.Lacking("samples/*.png", PLACE), STEP, fits(1), told.ScriptEnded()], "ok", [], []),
+        ([told.Lacking("data/*", PLACE), STEP, fits(1), told.ScriptEnded(before_any_step=True)], "unknown", [], []),
+    ],
+)
+def test_what_made_up_or_missing_data_and_training_on_the_host_come_to(messages, verdict, found, warned):
+    given = answer(*messages)
+    assert (given.verdict, [one.case for one in given.findings]) == (verdict, found)
+    assert [one.case for one in given.warnings] == warned
+
+
+def test_the_answer_and_its_page_list_each_stand_in(visit, tmp_path):
+    given_one = answer(given("values"), STEP, fits(1))
+    assert "Stand-in: <b>records</b>, at train.py:41. They may differ." in repr(given_one)
+    write_page(tmp_path, given_one)
+    expect(visit(tmp_path).locator("#stand-ins")).to_have_text("<b>records</b> train.py:41 They may differ.")
 
 
 def test_a_traced_script_that_can_no_longer_be_judged_is_worse():

@@ -4,8 +4,8 @@ Cause: from TensorFlow 2.16, `tf.keras` is Keras 3. It has no `experimental` nam
 the functions of `keras.backend`.
 
 Fix: use the name that both versions have: preprocessing layers are directly in `keras.layers`, and mixed precision in
-`keras.mixed_precision`. `keras.ops` replaces the backend's functions. For a library that you cannot change, install
-tf-keras and set `TF_USE_LEGACY_KERAS=1` before importing TensorFlow.
+`keras.mixed_precision`. `keras.ops` replaces the backend's functions, and a metric's `reset_states` is `reset_state`.
+For a library that you cannot change, install tf-keras and set `TF_USE_LEGACY_KERAS=1` before importing TensorFlow.
 """
 
 import numpy as np
@@ -23,6 +23,7 @@ WORDINGS = [
     r"|\w{1,20}_utils)|preprocessing\.text|layers\.\w{1,30}|saving\.\w{1,20}|__internal__)",
     r"cannot import name '\w{1,60}' from '(tensorflow\.)?keras\.(layers|backend|utils|preprocessing|engine)",
     r"Your currently installed version of Keras is Keras 3, but this is not yet supported",
+    r"AttributeError: '\w{1,60}' object has no attribute 'reset_states'",
 ]
 RELATED = ["keras3_legacy_optimizer", "addons_import"]
 

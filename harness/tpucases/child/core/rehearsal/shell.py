@@ -102,7 +102,7 @@ class Shell:
         download = _DOWNLOAD.match(line)
         if download:
             self._skipped(download[0].strip(), "a rehearsal has no network")
-        return "false" + line[download.end() :] if download else line
+        return ":" + line[download.end() :] if download else line
 
     def _expanded(self, text: str) -> str:
         """`{expression}` and `$name` are Python's if Python knows them, and else the shell's."""

@@ -1,4 +1,4 @@
-"""The folders in which Kaggle and Colab let a notebook write."""
+"""The folders in which Kaggle and Colab let a notebook write, and those that `--map` serves."""
 
 import contextlib
 import os
@@ -13,6 +13,15 @@ _FOLDERS = ("/kaggle/working", "/kaggle/temp", "/content")
 
 
 def install(session: Session) -> None:
+    request = session.request
+    for prefix in filter(os.path.isabs, request.maps):  # which are in place before the script starts
+        unchecked = "The files that the TPU's machine has there are not checked."
+        session.stand_in(f"{request.maps[prefix]} in place of {prefix}", unchecked)
+    if request.stand_in:
+        _make_named_folders(session)
+
+
+def _make_named_folders(session: Session) -> None:
     """Only those that the script names, since libraries look for them to learn where they run."""
     request = session.request
     parts = [cell.source for cell in request.cells or ()] or [pathlib.Path(request.path).read_text("utf-8", "replace")]

@@ -15,8 +15,8 @@ from . import (
     variables,
 )
 
-_ALWAYS = (colab, kaggle, variables, trackers, listing)
-_WHEN_ASKED = (folders, keras_datasets, keras_weights, pretrained, tfds, tiktoken)
+_ALWAYS = (colab, folders, kaggle, variables, trackers, listing)
+_WHEN_ASKED = (keras_datasets, keras_weights, pretrained, tfds, tiktoken)
 
 
 def install_stand_ins(session: Session) -> None:

@@ -2,6 +2,7 @@
 
 import functools
 import os
+import tempfile
 from typing import Any
 
 from ..session import Session
@@ -12,7 +13,7 @@ _OFFLINE = {
     "neptune": {"NEPTUNE_MODE": "offline"},
     "comet_ml": {"COMET_START_ONLINE": "0"},
     "clearml": {"CLEARML_OFFLINE_MODE": "1"},
-    "mlflow": {"MLFLOW_TRACKING_URI": "", "MLFLOW_DISABLE_TELEMETRY": "true"},
+    "mlflow": {"MLFLOW_ALLOW_FILE_STORE": "true", "MLFLOW_DISABLE_TELEMETRY": "true"},
 }
 
 
@@ -35,4 +36,7 @@ def _keep_offline(session: Session, name: str, tracker: Any) -> None:
     elif name == "neptune" and hasattr(tracker, "init_run"):
         replace(tracker, "init_run", offline)
     elif name == "mlflow":
+        tracker.set_tracking_uri(f"file://{tempfile.mkdtemp()}")
         replace(tracker, "set_tracking_uri", lambda *_, **__: None)
+    elif name == "comet_ml":
+        tracker.Experiment = lambda api_key=None, *rest, **options: tracker.OfflineExperiment(*rest, **options)

@@ -9,6 +9,7 @@ import pathlib
 import tempfile
 from typing import Any, Optional
 
+import numpy as np
 import tensorflow as tf
 from tensorflow.python.ops import gen_dataset_ops, gen_io_ops
 
@@ -51,7 +52,7 @@ def install(session: Session) -> None:
         return str(folder / "mark")
 
     def open_records(real: Any, filenames: Any, compression_type: Any, *arguments: Any, **options: Any) -> Any:
-        compression = os.fsdecode(tf.get_static_value(tf.convert_to_tensor(compression_type)) or b"")
+        compression = np.asarray(tf.get_static_value(tf.convert_to_tensor(compression_type)) or b"").item().decode()
         served = each_path(functools.partial(records_for, traced_place(session), compression), filenames)
         return real(served, compression_type, *arguments, **options)
 

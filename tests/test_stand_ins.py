@@ -1,0 +1,262 @@
+"""`--stand-in` and `--map` under TensorFlow. The scripts are of kinds that people publish, and their data is absent."""
+
+import json
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from answers import answer_of
+
+NOTEBOOK = Path(__file__).with_name("rehearsals") / "kaggle_birds.ipynb"
+pytestmark = pytest.mark.slow
+
+START = """import numpy as np, tensorflow as tf
+strategy = tf.distribute.TPUStrategy(tf.distribute.cluster_resolver.TPUClusterResolver.connect())
+"""
+
+
+def listed(answer):
+    return [(one.what, one.line) for one in answer.stand_ins]
+
+
+def test_a_kaggle_notebook_reaches_its_end(tpucases):
+    done = tpucases("rehearse", NOTEBOOK, "--no-compiler", "--stand-in", "--json")
+    answer = answer_of(done)
+    assert answer["verdict"] == "traced", json.dumps(answer, indent=1)
+    assert [(one["name"], one["shapes"][0]) for one in answer["programs"]] == [
+        ("train_step", [16, 48, 48, 3]),
+        ("predict_step", [16, 48, 48, 3]),
+    ]
+    assert "| 2048 512 (512, 5)" in done.stderr
+    assert {(one["what"], one["cell"], one["line"]) for one in answer["stand_ins"]} == {
+        ("kaggle_datasets", 1, 6),
+        ("the variable TPU_NAME", 1, 8),
+        ("file names", 2, 2),
+        ("file names", 2, 3),
+        ("examples", 3, 5),
+        ("images", 3, 6),
+        ("records", 3, 11),
+        ("random weights", 4, 2),
+        ("the folder /kaggle/working", 5, 2),
+    }
+    assert all(one["file"] == NOTEBOOK.name and one["unchecked"] for one in answer["stand_ins"])
+    assert [(one["case"], one["cell"], one["line"]) for one in answer["warnings"]] == [("colab_tpu_addr", 1, 8)]
+    assert not Path("/kaggle/working/submission.csv").exists()
+
+
+def test_without_the_flag_it_is_told_of_both_ways(tpucases):
+    answer = answer_of(tpucases("rehearse", NOTEBOOK, "--no-compiler", "--json"))
+    assert (answer["verdict"], answer["findings"]) == ("unknown", [])
+    assert re.search(r"--stand-in makes up.*--map PREFIX=FOLDER", answer["reason"])
+    assert [one["what"] for one in answer["stand_ins"]] == ["kaggle_datasets", "the variable TPU_NAME"]
+
+
+WRITE_RECORDS = """
+import os, sys, tensorflow as tf
+image = tf.io.encode_jpeg(tf.zeros([32, 32, 3], tf.uint8)).numpy()
+example = tf.train.Example()
+example.features.feature["image"].bytes_list.value.append(image)
+example.features.feature["label"].int64_list.value.append(4)
+os.makedirs(sys.argv[1] + "/train")
+with tf.io.TFRecordWriter(sys.argv[1] + "/train/00-200.tfrec") as writer:
+    for _ in range(200):
+        writer.write(example.SerializeToString())
+"""
+
+
+@pytest.fixture(scope="module")
+def samples(tmp_path_factory):
+    """Real records, of 32 pixels."""
+    folder = tmp_path_factory.mktemp("samples")
+    subprocess.run([sys.executable, "-c", WRITE_RECORDS, folder], check=True, capture_output=True)
+    yield folder
+    assert [path.name for path in folder.rglob("*")] == ["train", "00-200.tfrec"]
+
+
+@pytest.mark.parametrize("prefix", ["gs://birds", "/kaggle/input/birds"])
+def test_real_records_show_the_fault_that_made_up_ones_hide(tpucases, samples, prefix):
+    done = tpucases("rehearse", NOTEBOOK, "--no-compiler", "--stand-in", "--map", f"{prefix}={samples}", "--json")
+    answer = answer_of(done)
+    assert [one["case"] for one in answer["findings"]] == ["record_image_size"], json.dumps(answer, indent=1)
+    given = [one["what"] for one in answer["stand_ins"]]
+    assert (f"{samples} in place of {prefix}" in given, "images" in given) == (True, False)
+
+
+BUCKET = """
+names = tf.io.gfile.glob("gs://birds/train/*")
+records = tf.data.Dataset.list_files(names).interleave(tf.data.TFRecordDataset)
+print(names, tf.io.gfile.listdir("gs://birds/"), sum(1 for _ in records))
+tf.io.gfile.rmtree("gs://birds/train")
+with tf.io.gfile.GFile("gs://birds/run/notes.txt", "w") as file:
+    file.write("written")
+weights = tf.Variable(1.0)
+manager = tf.train.CheckpointManager(tf.train.Checkpoint(weights=weights), "gs://birds/run", 1)
+manager.save(), weights.assign(2.0), manager.save(), weights.assign(3.0)
+manager.checkpoint.restore(tf.train.latest_checkpoint("gs://birds/run"))
+module = tf.Module()
+module.weights = weights
+tf.saved_model.save(module, "gs://birds/export")
+with tf.summary.create_file_writer("gs://birds/logs").as_default():
+    pass
+print(tf.io.read_file("gs://birds/run/notes.txt").numpy(), tf.saved_model.load("gs://birds/export").weights.numpy())
+"""
+
+
+def test_a_mapped_bucket_can_be_read_and_written_and_the_folder_stays(rehearse, samples):
+    answer, printed = rehearse(START + BUCKET, maps={"gs://birds/": samples})
+    assert printed == ["['gs://birds/train/00-200.tfrec'] ['train'] 200", "b'written' 2.0"], answer
+    assert listed(answer) == [(f"{samples} in place of gs://birds", 4)]
+
+
+PIPELINES = """
+FixedLenFeature, parse_single_example = tf.io.FixedLenFeature, tf.io.parse_single_example
+decode_jpeg, decode_png, decode_raw = tf.image.decode_jpeg, tf.io.decode_png, tf.io.decode_raw
+def show(dataset):
+    print([list(part.shape) for part in tf.nest.flatten(next(iter(dataset)))])
+def field(record):
+    return parse_single_example(record, {"data": FixedLenFeature([], tf.string)})["data"]
+def stated(image):
+    image.set_shape([30, 40, 3])
+    return image
+records = tf.data.TFRecordDataset(["gs://b/train-0.tfrecord"], compression_type="GZIP")
+show(records.map(lambda one: stated(decode_jpeg(field(one)))))
+show(records.map(lambda one: decode_jpeg(field(one), 3)).map(lambda image: tf.reshape(image, [64, 64, 3])))
+show(records.map(lambda one: tf.reshape(tf.image.random_flip_left_right(decode_png(field(one))), [20, 20, 1])))
+show(records.map(lambda one: (tf.reshape(decode_jpeg(one), [32, 32, 3]), tf.reshape(decode_png(one), [16, 16, 1]))))
+show(records.map(lambda one: tf.image.random_crop(tf.io.decode_image(field(one), 3), [300, 300, 3])))
+show(records.map(lambda one: tf.reshape(decode_raw(field(one), tf.float32), [5, 7])))
+show(records.map(lambda one: tf.ensure_shape(tf.io.parse_tensor(field(one), tf.int32), [9])))
+spec = {"ids": FixedLenFeature([128], tf.int64), "tags": tf.io.VarLenFeature(tf.int64)}
+spec["y"] = FixedLenFeature([2, 3], tf.float32)
+show(records.batch(4).map(lambda batch: tf.io.parse_example(batch, spec)))
+sized = {"data": FixedLenFeature([], tf.string), "image/height": FixedLenFeature([], tf.int64)}
+parsed = records.map(lambda one: parse_single_example(one, sized))
+show(parsed.map(lambda it: tf.reshape(decode_jpeg(it["data"]), [it["image/height"], -1, 3])))
+pictures = tf.data.Dataset.list_files("/no/such/folder/*/*.jpg")
+show(pictures.map(lambda name: tf.image.resize(decode_jpeg(tf.io.read_file(name)), [50, 60])))
+print(tf.io.gfile.glob("gs://b/checkpoints/*"), tf.train.latest_checkpoint("gs://b/run"))
+"""
+SHAPES = [
+    [[30, 40, 3]], [[64, 64, 3]], [[20, 20, 1]], [[32, 32, 3], [16, 16, 1]], [[300, 300, 3]], [[5, 7]], [[9]],
+    [[4, 128], [4, 3], [4, 2, 3]], [[224, 224, 3]], [[50, 60, 3]],
+]  # fmt: skip
+
+
+@pytest.mark.parametrize("options", [{}, {"tf": "2.15.1"}], ids=["default", "2.15"])
+def test_what_is_read_has_the_size_that_the_script_gives_it(rehearse, options):
+    answer, printed = rehearse("import tensorflow as tf" + PIPELINES, stand_in=True, **options)
+    assert printed == [*map(str, SHAPES), "[] None"], answer
+
+
+KERAS = """
+import keras
+for name in ["mnist", "cifar10", "cifar100", "boston_housing", "imdb"]:
+    (x, y), (x_test, _) = getattr(keras.datasets, name).load_data(**({"num_words": 50} if name == "imdb" else {}))
+    print(x.shape, x.dtype, y.shape, y.dtype, len(x_test))
+print(max(map(max, x)))
+print(keras.applications.MobileNet(weights="imagenet").count_params())
+keras.applications.MobileNet(weights="imagenet", classes=3)
+"""
+
+
+@pytest.mark.parametrize("options", [{}, {"tf": "2.15.1"}], ids=["default", "2.15"])
+def test_keras_gets_its_arrays_and_its_network_and_keeps_its_checks(rehearse, options, monkeypatch, tmp_path):
+    monkeypatch.setenv("KERAS_HOME", str(tmp_path))
+    answer, printed = rehearse(KERAS, stand_in=True, **options)
+    assert [line for line in printed if not line.startswith("Downloading")] == [
+        "(60000, 28, 28) uint8 (60000,) uint8 10000",
+        "(50000, 32, 32, 3) uint8 (50000, 1) uint8 10000",
+        "(50000, 32, 32, 3) uint8 (50000, 1) int64 10000",
+        "(404, 13) float64 (404,) float64 102",
+        "(25000,) object (25000,) int64 25000",
+        "49",
+        "4253864",
+    ], answer
+    assert ("random weights", 7) in listed(answer)
+    assert "train.py:8 with ValueError" in answer.reason
+
+
+LABELS_IN_NAMES = """
+names = tf.io.gfile.glob("gs://pets/images/*.jpg")
+labels = [{"cat": 0, "dog": 1}[name.split("/")[-1].split("_")[0]] for name in names]
+"""
+WHOLE_BATCHES = """
+def step(x):
+    return tf.reshape(x, [{rows}, 4])
+@tf.function
+def run(batch):
+    return strategy.run(step, [batch])
+for batch in strategy.experimental_distribute_dataset({data}.batch({batch})):
+    run(batch)
+"""
+RECORDS = "tf.data.TFRecordDataset('gs://b/test.tfrec').map(lambda _: tf.ones([4]))"
+
+
+def test_an_error_from_a_made_up_name_is_unknown(rehearse):
+    answer, _ = rehearse(START + LABELS_IN_NAMES, stand_in=True)
+    assert (answer.verdict, answer.findings) == ("unknown", [])
+    assert "a stand-in made up: file names at train.py:4" in answer.reason
+
+
+def test_a_short_last_batch_of_a_made_up_count_is_no_finding(rehearse):
+    answer, _ = rehearse(START + WHOLE_BATCHES.format(data=RECORDS, batch=400, rows=200), stand_in=True, cores=2)
+    assert (answer.verdict, answer.findings) == ("unknown", []), answer
+    assert re.search(r"\[partial_batch\] It may come from .* records at train.py:9", answer.reason)
+
+
+def test_one_of_a_real_count_is(rehearse):
+    data = "tf.data.Dataset.from_tensor_slices(tf.keras.datasets.mnist.load_data()[1][0][:, 0, :4] / np.float32(255))"
+    answer, _ = rehearse(START + WHOLE_BATCHES.format(data=data, batch=6000, rows=3000), stand_in=True, cores=2)
+    assert [one.case for one in answer.findings] == ["partial_batch"], answer
+
+
+LIBRARIES = """
+import os
+os.environ["TF_USE_LEGACY_KERAS"] = "1"
+import tensorflow_datasets as tfds, tiktoken, transformers, wandb
+data, info = tfds.load("mnist", split="train[:10%]", with_info=True, as_supervised=True, try_gcs=True)
+print(len(data), info.splits["test"].num_examples, [tuple(part.shape) for part in next(iter(data))])
+builder = tfds.builder("imagenet2012")
+builder.download_and_prepare()
+encoded = builder.as_dataset(split="validation", decoders={"image": tfds.decode.SkipDecoding()})
+print(len(encoded), next(iter(encoded))["image"].numpy()[:2], sorted(tfds.load("beans")))
+source = tfds.data_source("cifar10", split="test")
+print(len(source), source[9999]["image"].shape)
+transformers.BertConfig(hidden_size=8, num_attention_heads=2, num_hidden_layers=1).save_pretrained("config-only")
+model = transformers.TFAutoModelForSequenceClassification.from_pretrained("config-only", num_labels=7)
+print(model(model.dummy_inputs).logits.shape[1:])
+model.save_pretrained("whole")
+again = transformers.TFBertForSequenceClassification.from_pretrained("whole")
+print((again.classifier.kernel == model.classifier.kernel).numpy().all())
+tokens = tiktoken.get_encoding("gpt2")
+print(tokens.n_vocab, tokens.decode(tokens.encode("a text")), tokens.eot_token)
+wandb.login(key="0" * 40)
+print(wandb.init(project="birds", mode="online").offline)
+transformers.TFAutoModel.from_pretrained("nobody/has-this")
+"""
+PINS = ["tensorflow-datasets==4.9.10", "importlib-resources", "pillow", "transformers==4.57.6", "tiktoken", "wandb"]
+
+
+def test_the_libraries_that_fetch_data_and_weights(rehearse):
+    answer, printed = rehearse(LIBRARIES, stand_in=True, tf="2.22.0", pins=PINS)
+    assert printed == [
+        "6000 10000 [(28, 28, 1), ()]",
+        r"50000 b'\xff\xd8' ['test', 'train', 'validation']",
+        "10000 (32, 32, 3)",
+        "(7,)",
+        "True",
+        "50257 a text 50256",
+        "True",
+    ], answer
+    assert listed(answer) == [
+        ("wandb's offline mode", 4),
+        ("examples for the tfds dataset mnist", 5),
+        ("examples for the tfds dataset imagenet2012", 9),
+        ("examples for the tfds dataset beans", 10),
+        ("examples for the tfds dataset cifar10", 11),
+        ("random weights", 14),
+        ("tiktoken's vocabulary", 19),
+    ]
+    assert "train.py:23 with OSError, because a rehearsal has no network" in answer.reason
