@@ -117,6 +117,8 @@ def rehearsed(tpucases, tmp_path, script, *arguments):
 
 
 ON_JAX = """
+import functools
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -178,19 +180,21 @@ def accuracy_at_a_tie(x):
 
 print(accuracy_at_a_tie(np.float32([[1, 1.001]])))
 
-@jax.jit
+@functools.partial(jax.jit, donate_argnums=0)
 def train(layers, x):
     def loss(layers):
         hidden = x
         for kernel, bias in layers:
-            hidden = jnp.tanh(jax.nn.standardize(hidden @ kernel + bias, axis=0))
+            hidden = jnp.tanh(jax.nn.standardize((hidden @ kernel + bias) @ kernel, axis=0))
         return jnp.mean((hidden - x) ** 2)
 
     value, gradients = jax.value_and_grad(loss)(layers)
     adam = optax.adam(0.1)
     return optax.apply_updates(layers, adam.update(gradients, adam.init(layers))[0]), value
 
-train([(weights, np.zeros(64, "float32"))] * 3, points - 30)
+layers, _ = train([(weights, np.zeros(64, "float32"))] * 3, points - 30)
+train(layers, points - 30)
+print(layers[0][0].is_deleted())
 """
 
 
@@ -199,7 +203,7 @@ train([(weights, np.zeros(64, "float32"))] * 3, points - 30)
 def test_on_jax(tpucases, tmp_path, version):
     texts, printed = rehearsed(tpucases, tmp_path, ON_JAX, "--jax", version)
     value = printed[0].split()[0]
-    assert printed == [f"{value} True True", "once", "1.0"]
+    assert printed == [f"{value} True True", "once", "1.0", "True"]
     assert f"step is {value} in float32, and nan with" in texts[0]
     assert "nan" not in texts[1]
 

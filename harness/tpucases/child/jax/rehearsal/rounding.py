@@ -117,6 +117,5 @@ def _results(outputs: Sequence[Any], gradients: Sequence[bool]) -> List[Result]:
 
 
 def _read(array: Any) -> Any:
-    """From copies: NumPy's view of an array would keep the script from donating it."""
-    shards = [shard.data for shard in array.addressable_shards if shard.replica_id == 0]
-    return np.concatenate([np.asarray(jax.device_put(one, may_alias=False)).ravel() for one in shards])
+    """A copy: while NumPy has a view of an array, the script cannot donate it."""
+    return np.concatenate([np.ravel(np.asarray(one.data)) for one in array.addressable_shards if one.replica_id == 0])
