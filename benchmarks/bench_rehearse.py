@@ -26,6 +26,7 @@ model.fit(tf.data.Dataset.from_tensors(example).repeat().batch(8 * {batch}, True
 """
 _SMALL = "keras.Sequential([keras.Input([32, 32, 3]), Conv2D(16, 3), Flatten(), Dense(10)])"
 _UNSUPPORTED = _HERE.parent / "examples/train.py"
+_KAGGLE = _HERE / "kaggle_resnet50.ipynb"
 
 
 def _script(folder: str, model: str, batch: int, steps: int) -> Path:
@@ -67,3 +68,6 @@ def measure() -> Iterator[Figure]:
             large = watched(*COMMAND, "rehearse", _script(folder, "models.resnet50()", 128, 1000))
         yield Figure("ResNet-50 at 128 a core", large.seconds, "s")
         yield Figure("its host memory, in all its processes", large.megabytes, "MB", at_most=8000)
+        kaggle = watched(*COMMAND, "rehearse", _KAGGLE, "--stand-in", "--no-compiler")
+        yield Figure("a Kaggle notebook with ResNet-50 on 512 pixels, on stand-ins", kaggle.seconds, "s", at_most=90)
+        yield Figure("its host memory", kaggle.megabytes, "MB", at_most=6000)

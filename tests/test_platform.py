@@ -50,7 +50,7 @@ resolver = tf.distribute.cluster_resolver.TPUClusterResolver("grpc://" + os.envi
 tf.config.experimental_connect_to_host(os.environ["COLAB_TPU_ADDR"])
 tf.tpu.experimental.initialize_tpu_system(resolver)
 strategy = tf.distribute.TPUStrategy(resolver)
-print(len(tf.config.list_logical_devices("TPU")))
+with tf.device((core := tf.config.list_logical_devices("TPU")[-1]).name): print(core, int(tf.add(1, 2)))
 def compiled(side):
     model = tf.keras.Sequential([tf.keras.Input([side, side, 3]), *(tf.keras.layers.Conv2D(128, 3) for _ in range(2))])
     model.compile("sgd", lambda _, result: tf.reduce_mean(result))
@@ -72,7 +72,7 @@ for _ in range(10**9):
 def test_a_model_outside_the_strategy_fails_and_its_slow_step_is_not_executed(rehearse):
     code = START + "model = compiled(256)\nmodel.fit(data(256), verbose=0)\nraise KeyError('later')"
     answer, printed = rehearse(code)
-    assert printed == ["8"]
+    assert printed == ["LogicalDevice(name='/device:TPU:7', device_type='TPU') 3"]
     assert [(one.case, one.line) for one in answer.findings] == [("strategy_unused", 14)], answer
     assert "train_step of a model outside the TPUStrategy was not executed" in " ".join(answer.notes)
 

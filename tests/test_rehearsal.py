@@ -225,6 +225,8 @@ def test_a_file_that_cannot_be_rehearsed(tmp_path, name, text, said):
         ("import os\nos.environ['KERAS_BACKEND'] = 'jax'\nimport keras", "jax"),
         ("import jax\nstrategy = tf.distribute.TPUStrategy()", "tensorflow"),
         ("from model import train", "jax"),
+        ("import numpy as np, jax", "jax"),
+        ("import os, model", "jax"),
     ],
 )
 def test_the_environment_follows_the_script(tmp_path, code, framework):

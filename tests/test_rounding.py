@@ -111,7 +111,7 @@ def rehearsed(tpucases, tmp_path, script, *arguments):
     assert answer["verdict"] == "traced", done.stdout
     warnings = [warning for warning in answer["warnings"] if warning["case"] not in ("recompilation", "tile_padding")]
     assert lines(warnings) == marked(tmp_path / "script.py", "warning")
-    texts = [warning["message"] for warning in warnings]
+    texts = ["{message} Fix: {fix}".format(**warning) for warning in warnings]
     assert all("a model of the chip, not a measurement" in text for text in texts)
     return texts, re.findall(r"^\| (.*)", done.stderr, re.MULTILINE)
 
@@ -280,4 +280,4 @@ def test_on_tensorflow(tpucases, tmp_path):
     value = printed[0].split()[0]
     assert printed == [f"{value} 1.0", "host", "host"]
     assert f"is {value} in float32, and nan with" in texts[0]
-    assert "enable_tensor_float_32_execution(False)" in texts[0]
+    assert "Fix: call `tf.config.experimental.enable_tensor_float_32_execution(False)`" in texts[0]

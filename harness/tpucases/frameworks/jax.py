@@ -92,7 +92,10 @@ JAX = Framework(
     recorded_packages=("jaxlib", "libtpu", "flax", "optax", "orbax-checkpoint", "numpy"),
     device_variables=device_variables,
     needs_fresh_interpreter=needs_fresh_interpreter,
-    in_a_script=r"^\s*(import|from) +(jax|flax|optax|equinox|haiku)\b|^[^#\n]*(KERAS_BACKEND|set_backend)\W{1,9}jax",
+    in_a_script=(
+        r"^\s*(import +([\w.]+( +as +\w+)? *, *)*|from +)(jax|flax|optax|equinox|haiku)\b"
+        r"|^[^#\n]*(KERAS_BACKEND|set_backend)\W{1,9}jax"
+    ),
     probed=("jax",),
     companions=("flax", "optax", "keras"),
     compiler_for=compiler_for,

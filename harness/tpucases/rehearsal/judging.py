@@ -76,10 +76,11 @@ class Judge:
                 self._training.append(message)
             case told.Caught(error):
                 self._judge_caught(error)
-            case told.Warned(sign, text, place):
+            case told.Warned(sign, text, place, fix):
                 if sign == "rounding-matters" and self._stand_ins.behind_any_error():
                     text += " The step ran on made-up values, and may do better on yours."
-                self._warn(self._placed(findings.finding(self._case_for(sign), text), place))
+                warning = findings.finding(self._case_for(sign), text)
+                self._warn(self._placed(msgspec.structs.replace(warning, fix=fix or warning.fix), place))
             case told.Unsure(reason):
                 self.doubt(reason)
             case told.Shortened(text, place, not_reached):

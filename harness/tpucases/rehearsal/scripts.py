@@ -37,7 +37,8 @@ class Script:
 
     def named_framework(self) -> Framework | None:
         """None if its own text and the modules beside it do not tell."""
-        imported = set(re.findall(r"^\s*(?:import|from) +(\w+)", self.text, re.MULTILINE))
+        lines = re.findall(r"^[ \t]*(?:import +(.*)|from +(\w+))", self.text, re.MULTILINE)
+        imported = {name for line in lines for name in re.findall(r"(?:^|,) *(\w{1,200})", "".join(line))}
         beside = [path for name in imported if (path := self.path.with_name(f"{name}.py")).is_file()]
         text = "\n".join([self.text, *map(_text, beside), f"KERAS_BACKEND={os.environ.get('KERAS_BACKEND')}"])
         return next((one for one in FRAMEWORKS.values() if re.search(one.in_a_script, text, re.MULTILINE)), None)

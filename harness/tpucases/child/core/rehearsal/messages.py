@@ -105,6 +105,7 @@ class Warned(Message):
     sign: str  # which a case claims in its `SIGNS`
     text: str
     place: Optional[Place] = None
+    fix: str = ""  # in place of the case's, if that is another framework's
 
 
 @dataclass

@@ -36,8 +36,8 @@ class Twin(NamedTuple):
 
 
 class Rounding:
-    def __init__(self, session: Session, advice: str = "") -> None:
-        self._session, self._advice = session, advice
+    def __init__(self, session: Session, remark: str = "", fix: str = "") -> None:
+        self._session, self._remark, self._fix = session, remark, fix
         self._warned: List[Optional[Place]] = []
 
     def compare(self, make_twin: Callable[[], Optional[Twin]]) -> None:
@@ -59,7 +59,7 @@ class Rounding:
             f"A result of {name} is {moved.exact:.6g} in float32, and {moved.rounded:.6g} with the operands of its "
             "products rounded to bfloat16, as a TPU rounds them. This is a model of the chip, not a measurement on one."
         )
-        self._session.tell_once(Warned("rounding-matters", f"{text} {self._advice}".strip(), place))
+        self._session.tell_once(Warned("rounding-matters", f"{text} {self._remark}".strip(), place, self._fix))
 
 
 def _spoiled(twin: Twin) -> Optional[Tuple[int, Movement]]:

@@ -19,6 +19,7 @@ def install(session: Session) -> None:
         tf.distribute.cluster_resolver.TPUClusterResolver.__init__ = refuse
         return
     from ..virtual.engine import VirtualTpu
+    from .devices import name_the_cores
     from .origins import Origins
     from .pipeline import watch_pipelines
     from .reporter import Reporter
@@ -30,5 +31,6 @@ def install(session: Session) -> None:
     session.with_each_keras(origins.follow_layers)
     watch_pipelines(session)
     watch_training(session)
+    name_the_cores()
     install_stand_ins(session)
     VirtualTpu(session.request.slice, Reporter(session, origins)).install()

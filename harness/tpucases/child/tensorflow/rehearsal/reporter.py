@@ -20,7 +20,7 @@ class Reporter(Listener):
     def __init__(self, session: Session, origins: Origins) -> None:
         self._session, self._origins = session, origins
         self._announced: List[Program] = []
-        self._rounding = Rounding(session, rounding.ADVICE)
+        self._rounding = Rounding(session, rounding.REMARK, rounding.FIX)
 
     def running(self, program: Program) -> None:
         session = self._session

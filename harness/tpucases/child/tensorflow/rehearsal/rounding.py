@@ -20,9 +20,9 @@ from . import rounding_edits
 from .origins import Origins
 from .rounding_gradients import from_gradient
 
-ADVICE = (
-    "Both values are the first core's. In TensorFlow, call "
-    "`tf.config.experimental.enable_tensor_float_32_execution(False)` before the first step: "
+REMARK = "Both values are the first core's."
+FIX = (
+    "call `tf.config.experimental.enable_tensor_float_32_execution(False)` before the first step: "
     "a TPU then multiplies in full float32, more slowly."
 )
 # The ops with a state that a second run leaves as it was: they hold other ops, work on variables, or are edited.
