@@ -178,6 +178,19 @@ def test_keras_gets_its_arrays_and_its_network_and_keeps_its_checks(rehearse, op
     assert "train.py:8 with ValueError" in answer.reason
 
 
+def test_a_text_that_is_downloaded_is_made_up_and_an_archive_is_not(rehearse, monkeypatch, tmp_path):
+    monkeypatch.setenv("KERAS_HOME", str(tmp_path))
+    cells = [
+        "!wget -q https://example.org/a.txt?raw=1 -O mine.txt\n!curl -O https://example.org/b.txt",
+        "!wget https://example.org/c.zip",
+        "import os, keras\npath = keras.utils.get_file(origin='http://127.0.0.1:9/d.txt')",
+        "print(sorted(os.listdir()), open(path).read() == open('b.txt').read() != '')",
+    ]
+    answer, printed = rehearse(cells, stand_in=True)
+    assert printed[-1] == "['b.txt', 'mine.txt', 'train.ipynb'] True"
+    assert listed(answer) == [("a downloaded text", line) for line in (1, 2, 2)]
+
+
 LABELS_IN_NAMES = """
 names = tf.io.gfile.glob("gs://pets/images/*.jpg")
 labels = [{"cat": 0, "dog": 1}[name.split("/")[-1].split("_")[0]] for name in names]

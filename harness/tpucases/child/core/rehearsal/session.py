@@ -30,6 +30,7 @@ class Session:
         self.keras_step: Optional[str] = None  # such as train_step, while Keras runs one
         self.keras_version: Optional[str] = None  # of the Keras that last did
         self.made_up: Set[str] = set()  # the kinds of thing that stand-ins have made up so far
+        self.on_skipped_download: List[Callable[[str], None]] = []  # each is given the shell's command
         self._keras_calls, self._keras_has_stepped = 0, False
         self._imported: Dict[str, Any] = {}
         self._import_hooks: Dict[str, List[Callable[[Any], None]]] = {}

@@ -102,6 +102,8 @@ class Shell:
         download = _DOWNLOAD.match(line)
         if download:
             self._skipped(download[0].strip(), "a rehearsal has no network")
+            for hook in self._session.on_skipped_download:
+                hook(download[0])
         return ":" + line[download.end() :] if download else line
 
     def _expanded(self, text: str) -> str:

@@ -9,6 +9,7 @@ from . import (
     keras_weights,
     listing,
     pretrained,
+    texts,
     tfds,
     tiktoken,
     trackers,
@@ -16,7 +17,7 @@ from . import (
 )
 
 _ALWAYS = (colab, folders, kaggle, variables, trackers, listing)
-_WHEN_ASKED = (keras_datasets, keras_weights, pretrained, tfds, tiktoken)
+_WHEN_ASKED = (keras_datasets, keras_weights, pretrained, texts, tfds, tiktoken)
 
 
 def install_stand_ins(session: Session) -> None:
