@@ -82,6 +82,16 @@ def test_so_does_a_loop_of_ones_own_which_is_left_early(rehearse):
     assert [(one.case, one.line) for one in answer.findings] == [("strategy_unused", 20)], answer
 
 
+def test_the_former_tpus_worker_is_made_up_and_a_fraction_of_a_step_counts(rehearse):
+    code = """print(resolver.cluster_spec().as_dict()["worker"])
+with strategy.scope():
+    model = compiled(8)
+print(len(model.predict(data(8).map(lambda x, _: x).repeat(), steps=20.25, verbose=0)))"""
+    answer, printed = rehearse(START + code, cores=2)
+    assert printed[1:] == ["['127.0.0.1:8470']", str(21 * 64)], answer
+    assert ("colab_tpu_addr", 13) in [(one.case, one.line) for one in answer.warnings]
+
+
 def test_training_on_the_host_to_compare_is_a_warning(rehearse):
     code = "compiled(8).fit(data(8))\nwith strategy.scope():\n    model = compiled(8)\nmodel.fit(data(8))"
     answer, _ = rehearse(START + code, cores=2, compiler=False)

@@ -91,6 +91,8 @@ LATE = told.ScriptEnded("KeyError: 1", ["KeyError"])
         ([given("shape"), STEP, TOO_LARGE], "unknown", [], []),
         ([given("values", "count", "shape"), STEP, UNSUPPORTED, LATE], "fails", ["unsupported_op"], []),
         ([ON_HOST, LATE], "fails", ["strategy_unused"], []),
+        ([told.Trained(False, True, PLACE, has_scope=True), LATE], "unknown", [], ["strategy_unused"]),
+        ([told.Trained(False, True, PLACE, has_scope=True)], "fails", ["strategy_unused"], []),
         ([ON_HOST, ON_TPU, STEP, fits(1)], "ok", [], ["strategy_unused"]),
         ([told.Trained(False, False, PLACE), ON_TPU, STEP, fits(1)], "ok", [], []),
         ([told.Lacking("samples/*.png", PLACE), STEP, fits(1), told.ScriptEnded()], "ok", [], []),

@@ -111,8 +111,7 @@ def test_a_mapped_bucket_can_be_read_and_written_and_the_folder_stays(rehearse, 
 
 
 PIPELINES = """
-FixedLenFeature, parse_single_example = tf.io.FixedLenFeature, tf.io.parse_single_example
-decode_jpeg, decode_png, decode_raw = tf.image.decode_jpeg, tf.io.decode_png, tf.io.decode_raw
+from tensorflow.io import FixedLenFeature, decode_jpeg, decode_png, decode_raw, parse_single_example
 def show(dataset):
     print([list(part.shape) for part in tf.nest.flatten(next(iter(dataset)))])
 def field(record):
@@ -136,11 +135,18 @@ parsed = records.map(lambda one: parse_single_example(one, sized))
 show(parsed.map(lambda it: tf.reshape(decode_jpeg(it["data"]), [it["image/height"], -1, 3])))
 pictures = tf.data.Dataset.list_files("/no/such/folder/*/*.jpg")
 show(pictures.map(lambda name: tf.image.resize(decode_jpeg(tf.io.read_file(name)), [50, 60])))
+show(records.map(lambda one: tf.image.crop_to_bounding_box(decode_jpeg(one, 3), 9, 9, 40, 40)))
+show(records.map(lambda one: tf.reshape(decode_raw(one, tf.int32), [])))
+show(tf.data.FixedLengthRecordDataset("gs://b/digits", 784, 16).map(lambda one: decode_raw(one, tf.uint8)))
+unsized = records.map(lambda one: decode_jpeg(one, 3))
+tf.keras.Input([71, 71, 3])
+show(unsized)
+tf.train.Example.FromString(next(iter(records)).numpy())
 print(tf.io.gfile.glob("gs://b/checkpoints/*"), tf.train.latest_checkpoint("gs://b/run"))
 """
 SHAPES = [
     [[30, 40, 3]], [[64, 64, 3]], [[20, 20, 1]], [[32, 32, 3], [16, 16, 1]], [[300, 300, 3]], [[5, 7]], [[9]],
-    [[4, 128], [4, 3], [4, 2, 3]], [[224, 224, 3]], [[50, 60, 3]],
+    [[4, 128], [4, 3], [4, 2, 3]], [[224, 224, 3]], [[50, 60, 3]], [[40, 40, 3]], [[]], [[784]], [[71, 71, 3]],
 ]  # fmt: skip
 
 
@@ -216,10 +222,25 @@ def test_an_error_from_a_made_up_name_is_unknown(rehearse):
 def test_a_short_last_batch_of_a_made_up_count_is_no_finding(rehearse):
     answer, _ = rehearse(START + WHOLE_BATCHES.format(data=RECORDS, batch=400, rows=200), stand_in=True, cores=2)
     assert (answer.verdict, answer.findings) == ("unknown", []), answer
-    assert re.search(r"\[partial_batch\] It may come from .* records at train.py:9", answer.reason)
+    assert re.search(r"\[partial_batch\]. It may come from .* records at train.py:9", answer.reason)
 
 
-def test_one_of_a_real_count_is(rehearse):
+def test_a_loop_that_made_up_records_leave_empty_is_unknown(rehearse):
+    code = WHOLE_BATCHES.format(data=RECORDS, batch="4096, True", rows=1) + "run(tf.ones([4]))"
+    answer, _ = rehearse(START + code, stand_in=True, cores=2, compiler=False)
+    assert (answer.verdict, len(answer.programs)) == ("unknown", 1)
+    assert "The loop at train.py:9 got no batch" in answer.reason
+
+
+def test_a_depth_that_was_guessed_gives_no_finding(rehearse):
+    masks = "tf.data.TFRecordDataset('gs://b/a.tfrec').map(lambda it: tf.image.resize(tf.io.decode_png(it), [8, 8]))"
+    code = WHOLE_BATCHES.format(data=masks, batch="2, True", rows=16)
+    answer, _ = rehearse(START + code, stand_in=True, cores=2)
+    assert (answer.verdict, answer.findings) == ("unknown", []), answer
+    assert "made up: images at train.py:9" in answer.reason
+
+
+def test_a_short_last_batch_of_a_real_count_is_a_finding(rehearse):
     data = "tf.data.Dataset.from_tensor_slices(tf.keras.datasets.mnist.load_data()[1][0][:, 0, :4] / np.float32(255))"
     answer, _ = rehearse(START + WHOLE_BATCHES.format(data=data, batch=6000, rows=3000), stand_in=True, cores=2)
     assert [one.case for one in answer.findings] == ["partial_batch"], answer
@@ -234,9 +255,9 @@ print(len(data), info.splits["test"].num_examples, [tuple(part.shape) for part i
 builder = tfds.builder("imagenet2012")
 builder.download_and_prepare()
 encoded = builder.as_dataset(split="validation", decoders={"image": tfds.decode.SkipDecoding()})
-print(len(encoded), next(iter(encoded))["image"].numpy()[:2], sorted(tfds.load("beans")))
+print(len(encoded), next(iter(encoded))["image"].numpy()[:2], "trainA" in tfds.load("cycle_gan"))
 source = tfds.data_source("cifar10", split="test")
-print(len(source), source[9999]["image"].shape)
+print(len(source), source[9999]["image"].shape, next(iter(tfds.load("voc", split="test")))["objects"]["bbox"].shape)
 transformers.BertConfig(hidden_size=8, num_attention_heads=2, num_hidden_layers=1).save_pretrained("config-only")
 model = transformers.TFAutoModelForSequenceClassification.from_pretrained("config-only", num_labels=7)
 print(model(model.dummy_inputs).logits.shape[1:])
@@ -256,8 +277,8 @@ def test_the_libraries_that_fetch_data_and_weights(rehearse):
     answer, printed = rehearse(LIBRARIES, stand_in=True, tf="2.22.0", pins=PINS)
     assert printed == [
         "6000 10000 [(28, 28, 1), ()]",
-        r"50000 b'\xff\xd8' ['test', 'train', 'validation']",
-        "10000 (32, 32, 3)",
+        r"50000 b'\xff\xd8' True",
+        "10000 (32, 32, 3) (3, 4)",
         "(7,)",
         "True",
         "50257 a text 50256",
@@ -267,8 +288,9 @@ def test_the_libraries_that_fetch_data_and_weights(rehearse):
         ("wandb's offline mode", 4),
         ("examples for the tfds dataset mnist", 5),
         ("examples for the tfds dataset imagenet2012", 9),
-        ("examples for the tfds dataset beans", 10),
+        ("examples for the tfds dataset cycle_gan", 10),
         ("examples for the tfds dataset cifar10", 11),
+        ("examples for the tfds dataset voc", 12),
         ("random weights", 14),
         ("tiktoken's vocabulary", 19),
     ]

@@ -61,8 +61,10 @@ class Judge:
             case core.Plan():
                 self._weigh_plan(message)
             case told.NotExecuted(name, reason):
-                next((one for one in self._programs[::-1] if one.name == name), self._programs[-1]).executed = False
-                self._note(f"{name} was {self._last_stage} but not executed, and gave zeros: {reason}.")
+                program = next((one for one in self._programs[::-1] if one.name == name), self._programs[-1])
+                if program.executed:  # a CPU's complaint may differ with each batch
+                    self._note(f"{name} was {self._last_stage} but not executed, and gave zeros: {reason}.")
+                program.executed = False
             case told.Unsupported(op, dtype, layer, place):
                 self._find(findings.of_op({"op": op, "layer": layer, "dtype": dtype}), place)
             case told.Rejected():
@@ -72,6 +74,9 @@ class Judge:
                 self._stand_ins.add(StandIn(what, unchecked, **(msgspec.structs.asdict(at) if at else {})), made_up)
             case told.Lacking(path, place):
                 self._stand_ins.lacking = self._stand_ins.lacking or f"nothing matched {path}{self._at(place)}"
+            case told.GotNothing(place):
+                suspects = endings.may_be_made_up(self._stand_ins.behind_any_error())
+                self.doubt(f"The loop{self._at(place)} got no batch, so its steps were not rehearsed.{suspects}")
             case told.Trained():
                 self._training.append(message)
             case told.Caught(error):
@@ -145,6 +150,8 @@ class Judge:
         program = self._programs[-1]
         program.memory = memory.unmeasured(self._request.chip, plan.floor)
         program.traced = program.executed = True
+        if plan.estimate is None and plan.host_bytes > memory.DOUBTFUL_ESTIMATE * program.memory.limit_bytes:
+            self._note(f"{program.name} has too many ops for an estimate of its memory, which would take minutes.")
         found, warnings = findings.of_plan(plan, program.memory.limit_bytes, self._framework)
         for one in found:
             self._find(one, None)
@@ -192,7 +199,10 @@ class Judge:
         on_tpu = any(one.on_tpu for one in self._training)
         for one in [one for one in self._training if not one.on_tpu and (one.by_keras or not on_tpu)]:
             found = findings.finding(self._case_for("trains-on-the-host"), _ON_THE_HOST)
-            self._warn(self._placed(found, one.place)) if on_tpu else self._find(found, one.place)
+            if on_tpu or (one.has_scope and self._doubts):  # it stopped, perhaps before its part for the TPU
+                self._warn(self._placed(found, one.place))
+            else:
+                self._find(found, one.place)
 
     def _at(self, place: told.Place | None) -> str:
         return f" at {self._line(place)}" if place else ""
@@ -206,7 +216,7 @@ class Judge:
         """A step that is compiled for several shapes has the same fault in each."""
         found = self._placed(self._told_apart(found), place)
         if suspects := self._stand_ins.behind(found.case):
-            self.doubt(finding_as_text(found) + endings.may_be_made_up(suspects))
+            self.doubt(f"{finding_as_text(found).rstrip('.')}.{endings.may_be_made_up(suspects)}")
         elif not any(_identity(found) == _identity(other) for other in self._findings):
             self._findings.append(found)
             self._say(f"Found: {finding_as_text(found)}")

@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import math
 from typing import Any, Callable, Dict, Optional
 
 from .batches import Few, few_batches, leaves, mapped
@@ -86,7 +87,7 @@ class _Calls:
         given.update(zip(names, few.data if len(names) > 1 else [few.data]), **{steps: few.steps})
 
     def _few(self, data: Any, steps: Optional[int], epochs: int, size: Optional[int], count: bool = False) -> Few:
-        steps = int(steps) if steps and steps > 0 else None
+        steps = math.ceil(steps) if steps and steps > 0 else None
         few = few_batches(data, self._session.request.steps, steps, epochs, size or _DEFAULT_BATCH, count)
         if not few.whole:
             self._tell("The end of its data was not reached, so a short last batch would be missed.")

@@ -6,11 +6,12 @@ unless it takes long and the data is made up.
 
 import ast
 import builtins
+import re
 import threading
 import time
 from typing import Any, Callable, Dict, Iterable, Iterator, List, Optional, Set, Tuple
 
-from .messages import Place, Shortened
+from .messages import GotNothing, Place, Shortened
 from .session import Session
 
 _NAME = "_tpucases_loops_"
@@ -18,6 +19,7 @@ _SHORT = 12  # a loop this short may be over layers or models, and runs whole
 _MOST_PROGRAMS = 8  # a loop that finds a new one in each turn is left all the same
 _SKIPPING_SECONDS = 5
 _DAWDLING_SECONDS = 10
+_OF_BATCHES = re.compile(r"Dataset|Iterator|Loader|enumerate|zip|tqdm")
 _NOTHING = object()
 
 
@@ -122,6 +124,8 @@ class Loops:
                 self._leave(loop)
                 return
         else:
+            if not count and "count" in self._session.made_up and _OF_BATCHES.search(type(items).__name__):
+                self._session.tell_once(GotNothing(self._place(loop, loop.line)))
             return
         # The last turn is where a short batch comes, and often the evaluation. An epoch's is like any other.
         wants_last = self._times_left == times_left or bool(loop.unreached)

@@ -143,12 +143,20 @@ class Lacking(Message):
 
 
 @dataclass
+class GotNothing(Message):
+    """A loop over data had no turn, while the count of records was made up."""
+
+    place: Optional[Place]
+
+
+@dataclass
 class Trained(Message):
     """The script has made a TPUStrategy, and now takes the gradients of its weights."""
 
     on_tpu: bool
     by_keras: bool
     place: Optional[Place]
+    has_scope: bool = False  # whether the script's text enters a strategy's scope anywhere
 
 
 @dataclass

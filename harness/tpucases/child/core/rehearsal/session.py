@@ -2,6 +2,7 @@
 
 import functools
 import os
+import pathlib
 import re
 import sys
 import threading
@@ -11,7 +12,18 @@ from typing import Any, Callable, Dict, Iterable, List, NoReturn, Optional, Set,
 
 from ..channel import Channel
 from ..messages import Message, encode
-from .messages import Compiling, NotExecuted, Place, RehearsalRequest, ScriptEnded, Shortened, StoodIn, Unsure, Warned
+from .messages import (
+    Cell,
+    Compiling,
+    NotExecuted,
+    Place,
+    RehearsalRequest,
+    ScriptEnded,
+    Shortened,
+    StoodIn,
+    Unsure,
+    Warned,
+)
 
 _CELL = re.compile(r"(.*)\[cell (\d+)\]")
 OURS = os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__))))
@@ -113,10 +125,11 @@ class Session:
     def may_execute(self, name: str, bytes_on_a_core: int, flops_on_a_core: float, cores: int) -> bool:
         """Whether this machine can stand in for the chip. If not, the user is told, and the step must give zeros."""
         needed, flops = bytes_on_a_core * cores, flops_on_a_core * cores
-        if needed > self.request.host_bytes:
-            reason = f"its {cores} cores need {needed / 2**30:.1f} GiB between them, which is too big for this machine"
-        elif flops > _MOST_FLOPS:
+        if flops > _MOST_FLOPS:
             reason = f"a step takes {flops / 1e12:.1f} TFLOP, which is too slow on this machine"
+        elif needed > self.request.host_bytes:
+            allowed = self.request.host_bytes / 2**30
+            reason = f"it is too big for this machine, at {needed / 2**30:.1f} GiB where a step may take {allowed:.1f}"
         elif self._flops.get(name, 0) + flops > _MOST_FLOPS_IN_ALL:
             reason = "its first steps ran, and more would be too slow on this machine"
         else:
@@ -143,6 +156,16 @@ class Session:
             cell = _CELL.fullmatch(file)
             if cell or is_users(file):
                 return Place(cell[1], line, int(cell[2])) if cell else Place(file, line)
+        return None
+
+    def mention_of(self, pattern: str) -> Optional[Place]:
+        """The first line of the script or the notebook that has this pattern before any comment."""
+        request = self.request
+        cells = request.cells or [Cell(0, "", pathlib.Path(request.path).read_text("utf-8", "replace"))]
+        for cell in cells:
+            for number, line in enumerate(cell.source.split("\n"), 1):
+                if re.search(pattern, line.partition("#")[0]):
+                    return Place(request.path, number, cell.number or None)
         return None
 
     def end(self, ended: ScriptEnded) -> NoReturn:

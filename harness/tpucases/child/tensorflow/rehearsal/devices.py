@@ -15,4 +15,6 @@ def name_the_cores() -> None:
             return found
         return [one._replace(name=f"/device:TPU:{next(numbers)}") if one.device_type == "TPU" else one for one in found]
 
-    replace_everywhere(("tensorflow._api.v2.config",), [(tf.config.list_logical_devices, listed)])
+    replace_everywhere(
+        ("tensorflow._api", "tensorflow.python.framework.config"), [(tf.config.list_logical_devices, listed)]
+    )

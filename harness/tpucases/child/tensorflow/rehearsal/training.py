@@ -1,5 +1,6 @@
 """Once a script has made a TPUStrategy, tell where it trains: on the TPU, or on the host."""
 
+import functools
 import weakref
 from typing import Any, List
 
@@ -18,6 +19,8 @@ def watch_training(session: Session) -> None:
     strategies: List[bool] = []
     host_steps: Any = weakref.WeakSet()  # the graphs of the functions that train on the host
 
+    has_scope = functools.lru_cache()(lambda: bool(session.mention_of(r"\.scope\(")))
+
     def start(real: Any, *arguments: Any, **options: Any) -> None:
         real(*arguments, **options)
         strategies.append(True)
@@ -28,7 +31,7 @@ def watch_training(session: Session) -> None:
     def gradient(real: Any, tape: Any, target: Any, sources: Any, *arguments: Any, **options: Any) -> Any:
         if any(hasattr(source, "assign") for source in tf.nest.flatten(sources)):
             on_tpu = tpu_util.enclosing_tpu_context() is not None
-            session.tell_once(Trained(on_tpu, session.keras_step is not None, session.place()))
+            session.tell_once(Trained(on_tpu, session.keras_step is not None, session.place(), has_scope()))
             if not on_tpu and session.keras_step is None:
                 count_as_step()
         return real(tape, target, sources, *arguments, **options)

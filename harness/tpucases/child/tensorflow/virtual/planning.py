@@ -1,6 +1,7 @@
 """What a step needs, where there is no TPU compiler to say: from its HLO, and from XLA's compiler for the CPU."""
 
 import functools
+import math
 import operator
 import re
 from typing import Any, Callable, Iterable
@@ -14,11 +15,14 @@ from ...core.messages import Plan
 _VIEWS = ("parameter", "tuple", "get-tuple-element", "bitcast", "reshape")
 
 
-def plan_of(module: Any, compiled_for_cpu: Callable[[], Any], harmless_bytes: float) -> Plan:
-    """Compiling for the CPU takes seconds. It is spared if all the step's tensors at once are still harmless."""
+def plan_of(
+    module: Any, compiled_for_cpu: Callable[[], Any], harmless_bytes: float, most_tensors: float = math.inf
+) -> Plan:
+    """Compiling for the CPU takes seconds. It is spared if all the step's tensors at once are still harmless,
+    or are so many that it would take minutes."""
     floor, flops = sum(map(bytes_of, module.host_program_shape.parameters)), sum(map(_flops, module.computations))
     tensors = [size for computation in module.computations for size in _tensors(computation)]
-    compiled = compiled_for_cpu() if sum(tensors) > harmless_bytes else None
+    compiled = compiled_for_cpu() if sum(tensors) > harmless_bytes and len(tensors) <= most_tensors else None
     if compiled is None or not compiled.buffer_assignment.buffer_allocations:
         return Plan(floor, None, sum(tensors), flops)
     buffers = compiled.buffer_assignment.buffer_allocations

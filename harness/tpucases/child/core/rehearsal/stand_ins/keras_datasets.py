@@ -1,10 +1,10 @@
 """`keras.datasets`: random arrays with the real ones' shapes, types and splits."""
 
 import functools
-from typing import Any, Dict, List, Tuple
+from typing import Any, Dict
 
 from ..session import Session
-from .patching import Replacement, bound, replace_everywhere
+from .patching import bound, replace_in_keras
 
 # The rows for training and for testing, one image's shape, one label's shape and type, and the number of classes.
 _IMAGES = {
@@ -29,26 +29,16 @@ def install(session: Session) -> None:
         lengths = "the lengths of the texts and " if name in _TEXTS else ""
         unchecked = f"The shapes, types and splits are the real ones, but {lengths}the values are random."
         session.stand_in(f"arrays for keras.datasets.{name}", unchecked, "values", *guessed)
+        if real.__name__ == "get_word_index":
+            return {f"word{number}": number for number in range(1, _TEXTS[name][2] + 1)}
         return _arrays(name, given)
 
-    def word_index(name: str, real: Any, *arguments: Any, **options: Any) -> Any:
-        try:
-            return real(*arguments, **options)
-        except Exception as error:
-            if "URL fetch failure" not in str(error):
-                raise
-        session.stand_in(f"words for keras.datasets.{name}", "They are made up.", "values")
-        return {f"word{number}": number for number in range(1, _TEXTS[name][2] + 1)}
-
     def hook(keras: Any) -> None:
-        modules = {name: getattr(keras.datasets, name, None) for name in (*_IMAGES, *_TEXTS, *_TABLES)}
-        replacements: List[Tuple[Any, Replacement]] = [
-            (getattr(module, function), functools.partial(replacement, name))
-            for name, module in modules.items()
-            for function, replacement in [("load_data", load), ("get_word_index", word_index)]
-            if hasattr(module, function)
-        ]
-        replace_everywhere((keras.__name__, "tensorflow.keras"), replacements)
+        for name in (*_IMAGES, *_TEXTS, *_TABLES):
+            module = getattr(keras.datasets, name, None)
+            for function in ("load_data", "get_word_index"):
+                if hasattr(module, function):
+                    replace_in_keras(keras, getattr(module, function), functools.partial(load, name))
 
     session.with_each_keras(hook)
 

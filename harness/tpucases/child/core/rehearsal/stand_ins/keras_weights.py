@@ -4,7 +4,7 @@ import os
 from typing import Any
 
 from ..session import Session
-from .patching import bound, replace, replace_everywhere
+from .patching import bound, replace, replace_in_keras
 
 _NO_FILE = "/the weights that were not downloaded.h5"
 
@@ -26,7 +26,7 @@ def install(session: Session) -> None:
         return None if filepath is _NO_FILE else real(model, filepath, *arguments, **options)
 
     def hook(keras: Any) -> None:
-        replace_everywhere((keras.__name__, "tensorflow.keras"), [(keras.utils.get_file, get_file)])
+        replace_in_keras(keras, keras.utils.get_file, get_file)
         replace(keras.Model, "load_weights", load_weights)
 
     session.with_each_keras(hook)

@@ -32,6 +32,10 @@ def replace_everywhere(packages: Tuple[str, ...], replacements: Sequence[Tuple[A
         names.update({name: new[id(value)] for name, value in names.items() if id(value) in new})
 
 
+def replace_in_keras(keras: Any, real: Any, replacement: Replacement) -> None:
+    replace_everywhere((keras.__name__, "tensorflow.keras"), [(real, replacement)])
+
+
 def bound(real: Any, arguments: Sequence[Any], options: Dict[str, Any]) -> inspect.BoundArguments:
     given = inspect.signature(real).bind(*arguments, **options)
     given.apply_defaults()

@@ -9,7 +9,7 @@ from typing import Any
 
 from ..session import Session
 from ..shelter import in_scratch_layer
-from .patching import bound, replace_everywhere
+from .patching import bound, replace_in_keras
 
 _PARAGRAPHS, _WORDS = 5000, 40
 _END_OF_TEXT = "<|endoftext|>"  # by which corpora for GPT's tokenizer part their documents
@@ -34,15 +34,13 @@ def install(session: Session) -> None:
             _write(session, path)
 
     session.on_skipped_download.append(skipped)
-    session.with_each_keras(
-        lambda keras: replace_everywhere((keras.__name__, "tensorflow.keras"), [(keras.utils.get_file, get_file)])
-    )
+    session.with_each_keras(lambda keras: replace_in_keras(keras, keras.utils.get_file, get_file))
 
 
 def _write(session: Session, path: str) -> None:
     chance = random.Random(0)
     words = ["".join(chance.choices(string.ascii_lowercase, k=chance.randint(1, 8))) for _ in range(1000)]
-    parted = any(_END_OF_TEXT in cell.source for cell in session.request.cells or ())
+    parted = session.mention_of(re.escape(_END_OF_TEXT))
     with open(path, "w") as file:
         for _ in range(_PARAGRAPHS):
             file.write(f"{' '.join(chance.choices(words, k=_WORDS)).capitalize()}.\n{_END_OF_TEXT if parted else ''}\n")

@@ -1,12 +1,16 @@
 """`tfds.load` and `tfds.builder`: random examples of the features that tfds knows with no download."""
 
-import collections.abc
+import contextlib
+import inspect
 import os
+import re
 import tempfile
-from typing import Any, Dict, List
+from typing import Any, Dict
 
 from ..session import Session
+from .files import files_of, is_bucket
 from .patching import replace
+from .tfds_examples import Source, serialized_examples
 
 _DIGITS, _SMALL_PICTURES = {"train": 60_000, "test": 10_000}, {"train": 50_000, "test": 10_000}
 # tfds learns a dataset's splits only from its files. These are from its catalogue.
@@ -25,12 +29,14 @@ _SPLITS = {
     "food101": {"train": 75_750, "validation": 25_250},
     "imdb_reviews": {"train": 25_000, "test": 25_000, "unsupervised": 50_000},
 }
-_GUESSED_SPLITS = {"train": 4096, "validation": 1024, "test": 1024}
-_DIFFERENT_EXAMPLES = 16
+_SPLIT = re.compile(r"""["']((?:train|test|val|dev|unsupervised|extra)\w*)["']""")
 
 
 def install(session: Session) -> None:
     def start(real: Any, builder: Any, *arguments: Any, **options: Any) -> None:
+        if is_bucket(str(options.get("data_dir"))):
+            options["data_dir"] = files_of(session).local(str(options["data_dir"]))
+            os.makedirs(options["data_dir"], exist_ok=True)
         real(builder, *arguments, **options)
         if not os.path.exists(os.path.join(builder.data_dir, "dataset_info.json")):
             _make_up(session, builder)
@@ -44,7 +50,7 @@ def install(session: Session) -> None:
 def _make_up(session: Session, builder: Any) -> None:
     from tensorflow_datasets.core import splits
 
-    info, sizes = builder.info, _SPLITS.get(builder.name, _GUESSED_SPLITS)
+    info, sizes = builder.info, _SPLITS.get(builder.name) or _guessed_splits(builder)
     builder._data_dir = tempfile.mkdtemp()  # so that nothing is left where the real files would go
     parts = [splits.SplitInfo(name=name, shard_lengths=[size], num_bytes=0) for name, size in sizes.items()]
     info.set_splits(splits.SplitDict(parts))
@@ -63,7 +69,7 @@ def _make_up(session: Session, builder: Any) -> None:
         import tensorflow as tf
 
         tell()
-        examples = tf.data.Dataset.from_tensor_slices(_examples(info.features))
+        examples = tf.data.Dataset.from_tensor_slices(serialized_examples(info.features))
         examples = examples.repeat().take(info.splits[split].num_examples)
         return examples.map(lambda one: info.features.deserialize_example(one, decoders=decoders))
 
@@ -71,26 +77,19 @@ def _make_up(session: Session, builder: Any) -> None:
         import tree
 
         tell()
-        examples = [info.features.deserialize_example_np(one, decoders=decoders) for one in _examples(info.features)]
+        examples = [
+            info.features.deserialize_example_np(one, decoders=decoders) for one in serialized_examples(info.features)
+        ]
         asked = {name: name for name in sizes} if split is None else split
-        return tree.map_structure(lambda one: _Source(examples, info.splits[one].num_examples), asked)
+        return tree.map_structure(lambda one: Source(examples, info.splits[one].num_examples), asked)
 
     own: Dict[str, Any] = {"_as_dataset": as_dataset, "as_data_source": as_data_source}
     vars(builder).update(own, download_and_prepare=lambda **_: None, _should_cache_ds=lambda *_, **__: False)
 
 
-def _examples(features: Any) -> List[bytes]:
-    from tensorflow_datasets.testing.mocking import RandomFakeGenerator
-
-    return [features.serialize_example(one) for one in RandomFakeGenerator(features, _DIFFERENT_EXAMPLES)]
-
-
-class _Source(collections.abc.Sequence):  # type: ignore[type-arg]
-    def __init__(self, examples: List[Any], length: int) -> None:
-        self._examples, self._length = examples, length
-
-    def __len__(self) -> int:
-        return self._length
-
-    def __getitem__(self, index: Any) -> Any:
-        return self._examples[range(self._length)[index] % len(self._examples)]
+def _guessed_splits(builder: Any) -> Dict[str, int]:
+    """The usual three, and whatever in the builder's own source reads like the name of another."""
+    names = ["train", "validation", "test"]
+    with contextlib.suppress(OSError, TypeError):  # one from a notebook has no source
+        names += _SPLIT.findall(inspect.getsource(type(builder)))
+    return {name: 4096 if name.startswith("train") else 1024 for name in names}

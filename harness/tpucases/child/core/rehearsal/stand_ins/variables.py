@@ -24,6 +24,11 @@ _TODAY = {
 }
 
 
+def warn_of_former(session: Session, what: str) -> None:
+    text = f"Today's Colab and Kaggle have no {what}. The rehearsal made one up, so that the script could go on."
+    session.tell_once(Warned("former-platform", text, session.place()))
+
+
 def install(session: Session) -> None:
     request = session.request
     removed: Set[str] = set()
@@ -44,8 +49,7 @@ def install(session: Session) -> None:
                 return str(super().__getitem__(name))
             session.stand_in(f"the variable {name}", f"It was given as {values[name]}, which was made up.")
             if name in _FORMER:
-                text = f"Today's Colab and Kaggle do not set {name}. The rehearsal did, and the script found it."
-                session.tell_once(Warned("former-platform", text, session.place()))
+                warn_of_former(session, name)
             return values[name]
 
         def get(self, name: str, default: Any = None) -> Any:

@@ -19,7 +19,6 @@ from .paths import each_path
 # What opens a file from C++, with the arguments that name it.
 _READERS = [
     (gen_dataset_ops.text_line_dataset, "filenames"),
-    (gen_dataset_ops.fixed_length_record_dataset_v2, "filenames"),
     (gen_io_ops.restore_v2, "prefix"),
     (py_checkpoint_reader.NewCheckpointReader, "filepattern"),
     (load.load_partial, "export_dir"),

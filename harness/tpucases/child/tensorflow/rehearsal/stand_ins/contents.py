@@ -14,7 +14,7 @@ import tensorflow as tf
 
 from ....core.rehearsal.session import Session
 from ....core.rehearsal.stand_ins.files import files_of
-from ....core.rehearsal.stand_ins.patching import bound, replace_everywhere
+from ....core.rehearsal.stand_ins.patching import bound, replace_everywhere, replace_in_keras
 from .pipelines import pipelines, traced_place
 from .readers import where_marked
 from .sizes import SIDE, array_size, image_size, made_from
@@ -27,6 +27,7 @@ _ARRAYS = ("decode_raw", "parse_tensor")
 def install(session: Session) -> None:
     in_pipelines, folder = pipelines(), tempfile.mkdtemp()
     unsized: List[_Content] = []
+    of_model: List[int] = []  # the size of the images that the latest Keras model takes
 
     def decode(decoder: str, real: Any, *arguments: Any, **options: Any) -> Any:
         if not in_pipelines.reads_input:
@@ -44,11 +45,25 @@ def install(session: Session) -> None:
 
     def take_sizes(graph: Any) -> None:
         unsized[:] = [content for content in unsized if not content.take_size(graph)]
+        offer_size_of_model()
 
+    def offer_size_of_model() -> None:
+        for content in unsized if of_model else ():
+            content.take_size_of_model(of_model)
+
+    def make_input(real: Any, *arguments: Any, **options: Any) -> Any:
+        made = real(*arguments, **options)
+        shape = list(getattr(made, "shape", None) or ())
+        if len(shape) == 4 and all(shape[1:]) and shape[3] in (1, 3, 4):
+            of_model[:] = shape[1:]
+            offer_size_of_model()
+        return made
+
+    session.with_each_keras(lambda keras: replace_in_keras(keras, keras.Input, make_input))
     in_pipelines.on_traced.append(take_sizes)
     decoders = [(getattr(tf.io, name), name) for name in (*_PICTURES, *_ARRAYS, *_OF_ANY_SIZE)]
     decoders.append((tf.compat.v1.decode_raw, "decode_raw"))
-    replace_everywhere(("tensorflow._api",), [(real, functools.partial(decode, name)) for real, name in decoders])
+    replace_everywhere(("tensorflow",), [(real, functools.partial(decode, name)) for real, name in decoders])
 
 
 class _Content:
@@ -67,14 +82,20 @@ class _Content:
         """From the function that decodes, or else from a later one, which may also be about something else."""
         own, self.decoded = self.decoded, None
         size = None if own is None else self._size_in(made_from([own], own.graph), own.graph)
-        certain = size is not None
-        if not certain and (own is None or own.graph is not graph):
+        certain = size is not None and all(size)
+        if size is None and (own is None or own.graph is not graph):
             size = self._size_in(self._from_open_sizes(graph), graph)
-        if size and size != self._size:
-            self._size = size
-            self._write()
-        self.tell(guessed=not certain)
+        self._resize(size or self._size, guessed=not certain)
         return size is not None
+
+    def take_size_of_model(self, size: List[int]) -> None:
+        if self._decoder in _PICTURES:
+            self._resize([*size[:2], self._channels or size[2]], guessed=True)
+
+    def _resize(self, size: List[int], guessed: bool) -> None:
+        self._size = size if all(size) else [one or usual for one, usual in zip(size, self._size)]
+        self._write()
+        self.tell(guessed)
 
     def _size_in(self, tensors: Any, graph: Any) -> Optional[List[int]]:
         if any(op.type == "ExtractJpegShape" for op in graph.get_operations()):

@@ -1,13 +1,13 @@
-"""A script that connects to the made-up `COLAB_TPU_ADDR` with no resolver would wait for an answer for ever."""
+"""Colab's and Kaggle's former TPUs were other machines. Scripts print their address, or connect to it by hand."""
 
-from typing import Any
+from typing import Any, Dict, List
 
 import tensorflow as tf
 from tensorflow.python.client.session import BaseSession
 
 from ....core.rehearsal.session import Session
-from ....core.rehearsal.stand_ins.patching import replace
-from ....core.rehearsal.stand_ins.variables import FORMER_ADDRESS
+from ....core.rehearsal.stand_ins.patching import asked_by_user, replace
+from ....core.rehearsal.stand_ins.variables import FORMER_ADDRESS, warn_of_former
 
 
 def install(session: Session) -> None:
@@ -17,5 +17,17 @@ def install(session: Session) -> None:
     def start(real: Any, made: Any, target: Any = "", *arguments: Any, **options: Any) -> None:
         real(made, "" if FORMER_ADDRESS in str(target) else target, *arguments, **options)
 
+    class Jobs(Dict[str, Any]):
+        def __missing__(self, name: str) -> List[str]:
+            if name != "worker":
+                raise KeyError(name)
+            session.stand_in("the TPU's worker", f"It was given as {FORMER_ADDRESS}, which was made up.")
+            warn_of_former(session, "'worker' in the resolver's `cluster_spec()`")
+            return [FORMER_ADDRESS]
+
+    def as_dict(real: Any, spec: Any) -> Any:
+        return Jobs() if not spec and asked_by_user() else real(spec)
+
+    replace(tf.train.ClusterSpec, "as_dict", as_dict)
     replace(tf.config, "experimental_connect_to_host", connect)
     replace(BaseSession, "__init__", start)

@@ -12,19 +12,19 @@ from ....core.rehearsal.messages import Place
 from ....core.rehearsal.session import Session
 from ....core.rehearsal.stand_ins.files import files_of
 from ....core.rehearsal.stand_ins.names import is_of_records
-from ....core.rehearsal.stand_ins.patching import asked_by_user, replace, replace_everywhere
+from ....core.rehearsal.stand_ins.patching import asked_by_user, replace_everywhere
 from .paths import all_paths
 
 
 def install(session: Session) -> None:
-    files, request = files_of(session), session.request
+    files, request, real_glob = files_of(session), session.request, file_io.get_matching_files_v2
 
     def matching(place: Optional[Place], patterns: List[str]) -> List[str]:
         found: List[str] = []
         for pattern in patterns:
             own: List[str] = []
             try:
-                own = file_io.get_matching_files_v2(pattern)
+                own = real_glob(pattern)
             except tf.errors.NotFoundError:  # of the folder, in some releases
                 if not request.stand_in:
                     files.for_no_match(pattern, place)
@@ -45,9 +45,13 @@ def install(session: Session) -> None:
     def matching_files(real: Any, pattern: Any, name: Any = None) -> Any:
         return all_paths(functools.partial(matching, session.place()), pattern)
 
-    replace(tf.io.gfile, "glob", glob)
+    def glob_v1(real: Any, filename: Any) -> Any:
+        return glob(real, filename)
+
+    # Where they are defined too, since `import tensorflow.io` makes that module anew.
+    modules = ("tensorflow._api", file_io.__name__)
+    replace_everywhere(modules, [(real_glob, glob), (file_io.get_matching_files, glob_v1)])
     if request.stand_in or request.maps:
-        replace(tf.io.gfile, "listdir", listdir)
-        replace(tf.compat.v1.io.gfile, "glob", glob)
-        replace(tf.compat.v1.gfile, "Glob", glob)
-        replace_everywhere(("tensorflow",), [(gen_io_ops.matching_files, matching_files)])
+        replace_everywhere(
+            ("tensorflow",), [(file_io.list_directory_v2, listdir), (gen_io_ops.matching_files, matching_files)]
+        )

@@ -11,7 +11,7 @@ from ....core.rehearsal.session import Session
 from ....core.rehearsal.stand_ins.files import files_of
 from ....core.rehearsal.stand_ins.patching import replace_everywhere
 from .pipelines import pipelines, traced_place
-from .readers import MARK, where_marked
+from .readers import mark, where_marked
 from .sizes import SIDE
 
 _LENGTH = 3  # of a feature whose length the spec leaves open
@@ -56,7 +56,7 @@ def _example(features: Dict[str, Any], number: int) -> bytes:
         feature = example.features.feature[getattr(spec, "value_key", None) or name]
         numbers, size = (np.arange(count) + number) % 2, _size_named(name)
         if spec.dtype == tf.string:
-            feature.bytes_list.value.extend([b"%s%d" % (MARK, number)] * count)
+            feature.bytes_list.value.extend([mark(number)] * count)
         elif spec.dtype == tf.int64:
             feature.int64_list.value.extend([size] * count if size else numbers.tolist())
         elif re.search(r"[xy]_?(min|max)", name):  # a box's corner

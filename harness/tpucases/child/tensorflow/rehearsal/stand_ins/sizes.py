@@ -19,17 +19,21 @@ def made_from(sources: Iterable[Any], graph: Any) -> Iterator[Any]:
 
 
 def image_size(tensors: Iterable[Any], channels: int) -> Optional[List[int]]:
-    """The first height, width and depth that is known, as after a reshape, a resize, a crop or `set_shape`."""
+    """The first height and width that are known, as after a reshape, a resize, a crop or `set_shape`, and the depth.
+
+    A size that the script leaves open is 0.
+    """
     for tensor in tensors:
         shape = tensor.shape.as_list() if tensor.shape.rank else []
         if len(shape) in (3, 4) and all(shape[-3:-1]) and shape[-1] in (None, 1, 3, 4) and shape[-2] > 4:
-            return [*shape[-3:-1], channels or shape[-1] or 3]
+            room = 2 if tensor.op.type in ("Slice", "StridedSlice") else 1  # a crop may have an offset
+            return [shape[-3] * room, shape[-2] * room, channels or shape[-1] or 0]
         if tensor.op.type == "Reshape" and len(shape) == 2 and all(shape) and shape[1] > 4:
             return [*shape, 1]
         if tensor.op.type == "Reshape" and shape:  # to sizes that the record states, or to a flat square
             count = np.prod(shape) if all(shape) else 0
             squares = [[round((count / depth) ** 0.5)] * 2 + [depth] for depth in ([channels] if channels else [3, 1])]
-            return next((one for one in squares if count and np.prod(one) == count), [SIDE, SIDE, channels or 3])
+            return next((one for one in squares if count and np.prod(one) == count), [0, 0, channels])
     return None
 
 
@@ -38,6 +42,8 @@ def array_size(tensors: Iterable[Any]) -> Optional[List[int]]:
     for number, tensor in enumerate(tensors):
         shape = tensor.shape.as_list() if tensor.shape.rank else []
         stated = number == 0 or tensor.op.type in ("Reshape", "EnsureShape", "Cast")
+        if tensor.op.type == "Reshape" and tensor.shape.rank == 0:
+            return [1]
         if stated and shape and all(shape[1:]) and any(shape):
             return [size or 1 for size in shape]
     return None
