@@ -274,5 +274,17 @@ def test_a_training_loop_is_left_once_it_shows_nothing_new(code, given, not_reac
     assert looped(code) == (given, not_reached)
 
 
+@pytest.mark.parametrize(
+    ("made_up", "items", "turns"),
+    [("count", "enumerate(range(99))", 13), ("count", "range(99)", 99), ("values", "enumerate(range(99))", 99)],
+)
+def test_a_long_loop_with_no_step_is_left_only_over_made_up_records(monkeypatch, made_up, items, turns):
+    monkeypatch.setattr("tpucases.child.core.rehearsal.loops._DAWDLING_SECONDS", -1)
+    session, seen = Session(SimpleNamespace(steps=3), SimpleNamespace(tell=lambda _: None)), []
+    session.stand_in("records", "", made_up)
+    exec(Loops(session).compile(f"for item in {items}: seen.append(item)", "/home/train.py"), {"seen": seen})
+    assert len(seen) == turns
+
+
 def test_steps_raises_the_bound():
     assert looped("for i in range(999): step(i)", steps=20)[0] == [*range(20), 998]

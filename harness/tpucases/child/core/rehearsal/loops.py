@@ -43,7 +43,7 @@ class _Turns:
     def dawdles(self) -> bool:
         """Whether it has long been at work with no step, as in drawing a picture for each made-up record."""
         idle = not self._with_steps and threading.current_thread() is threading.main_thread()
-        return idle and "count" in self._session.made_up and time.monotonic() - self._started > _DAWDLING_SECONDS
+        return idle and time.monotonic() - self._started > _DAWDLING_SECONDS
 
     def enough(self) -> bool:
         """Call it after each turn."""
@@ -120,11 +120,11 @@ class Loops:
                 seen.add(_shapes(item))
             if turns.enough():
                 break
-            if count > _SHORT and turns.dawdles():
+            if count > _SHORT and self._is_over_made_up_data(items) and turns.dawdles():
                 self._leave(loop)
                 return
         else:
-            if not count and "count" in self._session.made_up and _OF_BATCHES.search(type(items).__name__):
+            if not count and self._is_over_made_up_data(items):
                 self._session.tell_once(GotNothing(self._place(loop, loop.line)))
             return
         # The last turn is where a short batch comes, and often the evaluation. An epoch's is like any other.
@@ -134,6 +134,10 @@ class Loops:
             yield from items[count:][-1:] if wants_last else ()
         elif not loop.endless:
             yield from self._skipping(loop, rest, seen, wants_last)
+
+    def _is_over_made_up_data(self, items: Iterable[Any]) -> bool:
+        """As far as its type tells. A loop over a range or a list may build the model."""
+        return "count" in self._session.made_up and bool(_OF_BATCHES.search(type(items).__name__))
 
     def _skipping(self, loop: _Loop, rest: Iterator[Any], seen: Set[Any], wants_last: bool) -> Iterator[Any]:
         """Of the remaining items, those of a new shape, and the last."""
