@@ -150,8 +150,6 @@ class Judge:
         program = self._programs[-1]
         program.memory = memory.unmeasured(self._request.chip, plan.floor)
         program.traced = program.executed = True
-        if plan.estimate is None and plan.host_bytes > memory.DOUBTFUL_ESTIMATE * program.memory.limit_bytes:
-            self._note(f"{program.name} has too many ops for an estimate of its memory, which would take minutes.")
         found, warnings = findings.of_plan(plan, program.memory.limit_bytes, self._framework)
         for one in found:
             self._find(one, None)

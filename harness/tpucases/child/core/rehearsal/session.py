@@ -125,7 +125,7 @@ class Session:
     def may_execute(self, name: str, bytes_on_a_core: int, flops_on_a_core: float, cores: int) -> bool:
         """Whether this machine can stand in for the chip. If not, the user is told, and the step must give zeros."""
         needed, flops = bytes_on_a_core * cores, flops_on_a_core * cores
-        if flops > _MOST_FLOPS:
+        if is_too_slow(flops_on_a_core, cores):
             reason = f"a step takes {flops / 1e12:.1f} TFLOP, which is too slow on this machine"
         elif needed > self.request.host_bytes:
             allowed = self.request.host_bytes / 2**30
@@ -172,6 +172,10 @@ class Session:
         sys.stdout.flush()
         self.tell(ended)
         os._exit(0)  # the interpreter's teardown would wait for the script's threads
+
+
+def is_too_slow(flops_on_a_core: float, cores: int) -> bool:
+    return flops_on_a_core * cores > _MOST_FLOPS
 
 
 def cell_name(path: str, number: int) -> str:

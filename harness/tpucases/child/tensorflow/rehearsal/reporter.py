@@ -5,13 +5,17 @@ from typing import Any, List, Optional
 
 import tensorflow as tf
 
+from ...core.messages import Note
 from ...core.rehearsal import messages
 from ...core.rehearsal.rounding import Rounding
-from ...core.rehearsal.session import Session
+from ...core.rehearsal.session import Session, is_too_slow
 from ..virtual.listener import Listener, Program
 from . import rounding
 from .origins import Origins
 from .padding import much_padding
+
+# ResNet-50's training step has 17,600. Twice as many take XLA's compiler for the CPU minutes.
+_MOST_TENSORS = 20_000
 
 
 class Reporter(Listener):
@@ -34,6 +38,16 @@ class Reporter(Listener):
     def compiled(self, program: Program) -> None:
         self._session.tell(messages.Accepted(program.compiled.sizes, program.compiled.cached))
         self._warn_of_padding(program)
+
+    def wants_estimate(self, program: Program, rough: Any) -> bool:
+        """It decides whether the step is executed, and warns at four times the chip's memory."""
+        may_warn = rough.peak_bytes > 2 * self._session.request.core_bytes
+        if rough.tensors > _MOST_TENSORS and may_warn:
+            text = f"{self._name(program)} has too many ops for an estimate of its memory, which would take minutes."
+            self._session.tell_once(Note(text))
+        return bool(
+            rough.tensors <= _MOST_TENSORS and (may_warn or not is_too_slow(rough.flops, program.step.replicas))
+        )
 
     def planned(self, program: Program) -> None:
         assert program.plan is not None

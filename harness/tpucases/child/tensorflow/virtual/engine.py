@@ -20,9 +20,6 @@ from .listener import CannotStandInError, Listener, Program
 from .planning import bytes_of, plan_of
 from .tracing import Step, trace
 
-# ResNet-50's training step has 17,600. Twice as many take XLA's compiler for the CPU minutes.
-_MOST_TENSORS = 20_000
-
 
 class VirtualTpu:
     def __init__(self, slice_: VirtualSlice, listener: Listener) -> None:
@@ -116,7 +113,8 @@ class _Runs:
             self._ask_compiler(program, module)
         else:
             for_cpu = functools.partial(self._exporter.compiled_for_cpu, values)
-            program.plan = plan_of(module, for_cpu, host_allowance() / program.step.replicas, _MOST_TENSORS)
+            wanted = functools.partial(self._listener.wants_estimate, program)
+            program.plan = plan_of(module, for_cpu, host_allowance() / program.step.replicas, wanted)
             self._listener.planned(program)
         program.hlo = None
         return module.host_program_shape.result

@@ -55,6 +55,10 @@ class Listener:
     def compiled(self, program: Program) -> None:
         """The compiler has accepted a new program."""
 
+    def wants_estimate(self, program: Program, rough: Any) -> bool:
+        """Whether a large step's memory is worth a compilation for the CPU. `rough` is `planning.Rough`."""
+        return True
+
     def planned(self, program: Program) -> None:
         """There is no compiler, and TensorFlow has accepted a new program."""
 

@@ -1,10 +1,9 @@
 """What a step needs, where there is no TPU compiler to say: from its HLO, and from XLA's compiler for the CPU."""
 
 import functools
-import math
 import operator
 import re
-from typing import Any, Callable, Iterable
+from typing import Any, Callable, Dict, Iterable, NamedTuple
 
 from tensorflow.compiler.xla import xla_data_pb2
 
@@ -15,14 +14,25 @@ from ...core.messages import Plan
 _VIEWS = ("parameter", "tuple", "get-tuple-element", "bitcast", "reshape")
 
 
+class Rough(NamedTuple):
+    """What the HLO alone tells of a step."""
+
+    tensors: int
+    flops: float
+    peak_bytes: int  # of the tensors that are alive at once, if no op were fused
+
+
 def plan_of(
-    module: Any, compiled_for_cpu: Callable[[], Any], harmless_bytes: float, most_tensors: float = math.inf
+    module: Any,
+    compiled_for_cpu: Callable[[], Any],
+    harmless_bytes: float,
+    wanted: Callable[[Rough], bool] = lambda _: True,
 ) -> Plan:
-    """Compiling for the CPU takes seconds. It is spared if all the step's tensors at once are still harmless,
-    or are so many that it would take minutes."""
+    """Compiling for the CPU takes seconds. It is spared if all the step's tensors at once are still harmless."""
     floor, flops = sum(map(bytes_of, module.host_program_shape.parameters)), sum(map(_flops, module.computations))
     tensors = [size for computation in module.computations for size in _tensors(computation)]
-    compiled = compiled_for_cpu() if sum(tensors) > harmless_bytes and len(tensors) <= most_tensors else None
+    needed = sum(tensors) > harmless_bytes and wanted(Rough(len(tensors), flops, sum(map(_peak, module.computations))))
+    compiled = compiled_for_cpu() if needed else None
     if compiled is None or not compiled.buffer_assignment.buffer_allocations:
         return Plan(floor, None, sum(tensors), flops)
     buffers = compiled.buffer_assignment.buffer_allocations
@@ -43,6 +53,20 @@ def bytes_of(shape: Any) -> int:
 
 def _tensors(computation: Any) -> Iterable[int]:
     return (bytes_of(one.shape) for one in computation.instructions if one.opcode not in _VIEWS)
+
+
+def _peak(computation: Any) -> int:
+    """In the order of the HLO. A view counts as a copy, since it keeps its operand alive."""
+    instructions = computation.instructions
+    last_use = {operand: index for index, one in enumerate(instructions) for operand in one.operand_ids}
+    freed: Dict[int, int] = {}
+    alive = peak = 0
+    for index, one in enumerate(instructions):
+        size, end = bytes_of(one.shape), last_use.get(one.id, len(instructions))
+        freed[end] = freed.get(end, 0) + size
+        peak = max(peak, alive + size)
+        alive += size - freed.pop(index, 0)
+    return peak
 
 
 def _inside_libraries(module: Any) -> int:
