@@ -59,14 +59,16 @@ def open_the_root(scratch: str) -> None:
     here, root = os.getcwd(), f"{scratch}/root"
     os.mkdir(root)
     _mount(root, root, "", _MS_BIND)
-    for entry in list(os.scandir("/")):
-        if entry.is_symlink():
-            os.symlink(os.readlink(entry.path), root + entry.path)
-        else:
-            show_at(root + entry.path, entry.path)
-    os.chroot(root)
-    os.chdir(here)
-    hide(root, scratch)  # or a script that clears its temporary folder would find /dev in it
+    try:
+        for entry in list(os.scandir("/")):
+            if entry.is_symlink():
+                os.symlink(os.readlink(entry.path), root + entry.path)
+            else:
+                show_at(root + entry.path, entry.path)
+        os.chroot(root)
+        os.chdir(here)
+    finally:
+        hide(root, scratch)  # or a script that clears its temporary folder would find /dev in it
 
 
 def show_at(path: str, source: str) -> None:
