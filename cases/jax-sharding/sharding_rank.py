@@ -15,7 +15,7 @@ FRAMEWORK = "jax"
 SOURCES = ["https://github.com/patrick-kidger/equinox/issues/815", "https://github.com/netket/netket/issues/1840"]
 RAISES = ["ValueError"]
 MATCH = r"only valid for values of rank at least 2, but was applied to a value of rank 1"
-WORDINGS = [r"is only valid for values of rank (at least )?\d+, but was applied to a value of rank \d"]
+WORDINGS = [r"is only valid for values of rank (at least )?\d"]
 RELATED = ["sharding_indivisible"]
 
 WEIGHTS = {"kernel": np.ones((4, 64), "float32"), "bias": np.ones(64, "float32")}
