@@ -40,14 +40,25 @@ def jax_recipe(text: str) -> Recipe:
     return Recipe(f"jax-{version}", pythons, lambda: _contemporaries(version), "about 0.8 GB")
 
 
+def bare_jax_recipe(text: str) -> Recipe:
+    """Enough to ask a release for its names, which one that is too old for a TPU can still tell."""
+    version = spelled_plainly(parse_version(text) or find_release("jax", text).version)
+    if version >= OLDEST_JAX:
+        return jax_recipe(text)
+    return Recipe(f"jax-{version}", ("3.11", "3.10"), lambda: _of_its_time(version, f"jax[cpu]=={version}"), "0.6 GB")
+
+
 def libtpu_pin(jax: str) -> str:
     """The requirement that brings that release's own libtpu."""
     return f"libtpu=={_LIBTPU[jax]}" if jax in _LIBTPU else f"jax[tpu]=={jax}"
 
 
 def _contemporaries(version: Version) -> Request:
-    published = find_release("jax", str(version)).published
     # Keras imports SciPy on JAX, which newer releases of JAX no longer bring.
-    requirements = (f"jax=={version}", "keras", "scipy", "flax", "optax")
+    return _of_its_time(version, f"jax=={version}", "keras", "scipy", "flax", "optax")
+
+
+def _of_its_time(version: Version, *requirements: str) -> Request:
+    published = find_release("jax", str(version)).published
     # A mirror may give no upload dates, and uv would then exclude every file.
     return Request(requirements, (published + _GRACE).date().isoformat() if published else None)
