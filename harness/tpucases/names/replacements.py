@@ -25,14 +25,15 @@ class Entry(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     code: str | None = None
     needs: tuple[str, ...] = ()
 
-    def patterns(self) -> dict[str, str]:
-        """Each name or pattern that the entry covers, and the member that it was made from."""
-        return {name.replace("$", member): member for name in self.names for member in self.members.split() or [""]}
+    def renamings(self) -> dict[str, str]:
+        """What `$` stands for in an old name, and what in the advice for that name."""
+        return {one.partition("=")[0]: one.rpartition("=")[2] for one in self.members.split() or [""]}
 
     def replacement(self, member: str) -> Replacement:
         code = (_TO_PASTE / self.code).read_text(encoding="utf-8") if self.code else None
-        needs = tuple(name.replace("$", member) for name in self.needs)
-        return Replacement(" ".join(self.text.replace("$", member).split()), code, needs)
+        new = self.renamings()[member]
+        needs = tuple(name.replace("$", new) for name in self.needs)
+        return Replacement(" ".join(self.text.replace("$", new).split()), code, needs)
 
 
 @functools.cache
@@ -42,7 +43,12 @@ def entries() -> dict[str, Entry]:
 
 @functools.cache
 def _covered() -> dict[str, tuple[str, str]]:
-    return {pattern: (key, member) for key, one in entries().items() for pattern, member in one.patterns().items()}
+    return {
+        name.replace("$", member): (key, member)
+        for key, entry in entries().items()
+        for member in entry.renamings()
+        for name in entry.names
+    }
 
 
 def entry_for(name: str) -> tuple[str, str] | None:
