@@ -13,6 +13,7 @@ Tell apart: a name may also be missing because it is newer than the installed JA
 import jax
 
 FRAMEWORK = "jax"
+SIGNS = ["jax-name"]
 SOURCES = [
     "https://github.com/jax-ml/jax/issues/23392",
     "https://github.com/google/trajax/issues/9",

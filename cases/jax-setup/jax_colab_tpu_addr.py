@@ -9,6 +9,7 @@ Fix: delete the call and its import. JAX finds the TPU by itself.
 import jax.numpy as jnp
 
 FRAMEWORK = "jax"
+SIGNS = ["colab-tpu-name"]
 SOURCES = [
     "https://github.com/jax-ml/jax/issues/8472",
     "https://github.com/googlecolab/colabtools/issues/4481",

@@ -12,6 +12,7 @@ Tell apart: before 2.16, reports trace the same message to a broken installation
 import numpy as np
 import tensorflow as tf
 
+SIGNS = ["estimator-name"]
 SOURCES = [
     "https://github.com/tensorflow/tensorflow/issues/76349",
     "https://github.com/tensorflow/models/issues/11252",

@@ -11,6 +11,7 @@ For a library that you cannot change, install tf-keras and set `TF_USE_LEGACY_KE
 import numpy as np
 import tensorflow as tf
 
+SIGNS = ["keras2-name"]
 SOURCES = ["https://github.com/tensorflow/models/issues/13495", "https://github.com/tensorflow/tensorflow/issues/64349"]
 NEEDS = ["tensorflow>=2.6"]  # before it, these layers are only experimental
 RAISES = ["AttributeError"]

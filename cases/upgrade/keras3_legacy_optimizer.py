@@ -10,6 +10,7 @@ is in a library, install tf-keras and set `TF_USE_LEGACY_KERAS=1` before TensorF
 import numpy as np
 import tensorflow as tf
 
+SIGNS = ["legacy-optimizer-name"]
 SOURCES = [
     "https://github.com/amaiya/ktrain/issues/525",
     "https://github.com/keras-team/keras/pull/18540",

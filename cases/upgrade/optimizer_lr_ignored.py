@@ -11,6 +11,7 @@ Tell apart: the older warning, "The `lr` argument is deprecated", comes from opt
 
 import tensorflow as tf
 
+SIGNS = ["lr-keyword"]
 SOURCES = [
     "https://github.com/tensorflow/tensorflow/issues/58831",
     "https://github.com/keras-team/keras-io/pull/1521",

@@ -9,6 +9,7 @@ all but `contrib` and, from 2.16, Estimators.
 
 import tensorflow as tf
 
+SIGNS = ["tf1-name"]
 SOURCES = [
     "https://github.com/googlecolab/colabtools/issues/666",
     "https://github.com/tensorflow/tensorflow/issues/29791",

@@ -11,6 +11,7 @@ the newer name that is missing, upgrade TensorFlow. The older names of `tf.tpu`,
 
 import tensorflow as tf
 
+SIGNS = ["tpu-name"]
 SOURCES = [
     "https://github.com/wangcongcong123/ttt/issues/6",
     "https://github.com/tensorflow/tensorflow/issues/49187",

@@ -46,14 +46,15 @@ def require_writable(folder: Path, advice: str = "Choose another folder") -> Non
         raise TpucasesError(f"Cannot write to {folder}: {error.strerror}. {advice}.") from error
 
 
-def write_atomically(contents: Mapping[Path, str]) -> None:
+def write_atomically(contents: Mapping[Path, str | bytes]) -> None:
     """Replace each file whole, and none until all of them are on disk."""
     drafts = {path: path.with_name(f".{path.name}.{os.getpid()}.tmp") for path in contents}
     try:
         for path, draft in drafts.items():
             path.parent.mkdir(parents=True, exist_ok=True)
-            with draft.open("w", encoding="utf-8", errors="backslashreplace", newline="\n") as file:
-                file.write(contents[path])
+            content = contents[path]
+            with draft.open("wb") as file:
+                file.write(content.encode(errors="backslashreplace") if isinstance(content, str) else content)
                 file.flush()
                 os.fsync(file.fileno())
         for path, draft in drafts.items():

@@ -21,6 +21,9 @@ Sign = Literal[
     "own-step-scales-wrongly", "metrics-overflow", "recompiles", "python-in-pipeline", "large-shuffle", "out-of-step",
     "fell-back", "first-batch-does-not-fit", "later-batch-does-not-fit", "trains-on-the-host", "former-platform",
     "rounding-matters",
+    # A script uses a name that its release lacks.
+    "tf1-name", "estimator-name", "tpu-name", "keras2-name", "legacy-optimizer-name", "lr-keyword", "jax-name",
+    "colab-tpu-name",
     # Made-up data can provoke this case: by its values, by the count of its records, or by a shape that was guessed.
     "may-follow-values", "may-follow-count", "may-follow-shape",
 ]  # fmt: skip

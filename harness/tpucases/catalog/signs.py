@@ -1,20 +1,30 @@
-"""From what `doctor` or a rehearsal found to the case that explains it. The case files declare which that is."""
+"""From what `doctor`, `scan` or a rehearsal found to the case that explains it, as the case files declare."""
 
 import functools
 
 from .case import Case, Sign
-from .selection import load
+from .reader import read_case
+from .selection import case_files, load
 
 _catalogue = functools.cache(load)
+_files = functools.cache(case_files)
 
 
+@functools.cache
+def _claiming(sign: Sign) -> list[Case]:
+    """Reading every case would take most of the time that a scan may."""
+    cases = [by_id(name) for name, (path, _) in _files().items() if f'"{sign}"' in path.read_text(encoding="utf-8")]
+    return sorted((case for case in cases if sign in case.signs), key=lambda case: (case.family, case.id))
+
+
+@functools.cache
 def by_id(case_id: str) -> Case:
-    return next(case for case in _catalogue() if case.id == case_id)
+    return read_case(*_files()[case_id])
 
 
 def explaining(sign: Sign, framework: str = "tensorflow") -> Case:
     """The framework's own case if it has one, else the one that serves any."""
-    found = [case for case in _catalogue() if sign in case.signs]
+    found = _claiming(sign)
     return next((case for case in found if case.framework == framework), found[0])
 
 

@@ -17,7 +17,7 @@ from . import commands
 from .outlets import Outlets
 
 # In the order of the help.
-_MODULES = ("rehearse", "explain", "run", "browse", "check", "doctor", "compare", "bisect", "matrix", "envs")
+_MODULES = ("rehearse", "scan", "explain", "run", "browse", "check", "doctor", "compare", "bisect", "matrix", "envs")
 
 
 def _print_version(asked: bool) -> None:

@@ -1,0 +1,1 @@
+"""Record the names that this environment's frameworks have."""

@@ -1,0 +1,43 @@
+"""`tpucases scan`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from .. import options
+
+_ANY_OTHER = "A recorded version needs no install; any other is built once and asked."
+
+
+def scan(
+    paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Scripts, notebooks and folders.")],
+    tf: Annotated[
+        str | None, typer.Option("--tf", metavar="VERSION", help=f"Check against this TensorFlow. {_ANY_OTHER}")
+    ] = None,
+    jax: Annotated[str | None, typer.Option("--jax", metavar="VERSION", help="Check against this JAX.")] = None,
+    python: options.Python = None,
+    pins: options.With = None,
+    as_json: options.Json = False,
+) -> None:
+    """List each name in your code that a version of TensorFlow, Keras, tensorflow-addons or JAX lacks.
+
+    It runs none of the code, and needs no framework. Each name comes with its line, the last version that had it, and
+    what to write instead. With neither --tf nor --jax, each framework's default version is the target. Exit status:
+    0 nothing is missing, 1 a name is missing, 2 wrong use, 3 none is missing but a file could not be read.
+    """
+    from ...base.terminal import text_width
+    from ...names import scanning
+    from ...names.display import as_text
+
+    answer = scanning.scan(*paths, tf=tf, jax=jax, python=python, pins=pins or ())
+    if as_json:
+        import json
+
+        print(json.dumps(answer.to_dict(), indent=1))
+    else:
+        print(as_text(answer, text_width()))
+    raise typer.Exit(answer.status)
+
+
+COMMANDS = {"scan": scan}

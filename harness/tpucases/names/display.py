@@ -1,0 +1,117 @@
+"""A scan's answer as text. Each line about a place begins with `file:line:column:`, as editors expect."""
+
+import textwrap
+from collections.abc import Iterator, Sequence
+
+from ..base import printable
+from ..catalog.case import FRAMEWORK_TITLES
+from ..child.core.versions import release
+from .answer import Absence, Answer, Missing, Unread
+
+NO_PROOF = "That a name exists does not prove that the code runs, or computes the same: a rehearsal runs it."
+_LACK = {
+    "name": "is missing on",
+    "method": "is missing on",
+    "package": "does not import with",
+    "stub": "only raises an error on",
+    "keyword": "is refused on",
+}
+
+
+class Scan(Answer, frozen=True):
+    """What `tpucases.scan` returns. It prints as the command's answer does."""
+
+    def __repr__(self) -> str:
+        return as_text(self)
+
+
+def as_text(answer: Answer, width: int = 100) -> str:
+    parts = [
+        "\n".join(listed(answer.missing, width)),
+        "\n".join(f"{place_of(one)}: Not scanned. {one.reason}" for one in answer.unread),
+        "\n".join(_ways(answer, width)),
+        "\n".join(_wrapped(note, width) for note in answer.notes),
+        _wrapped(_totals(answer), width),
+    ]
+    return printable("\n\n".join(filter(None, parts)))
+
+
+def listed(missing: Sequence[Missing], width: int = 100) -> Iterator[str]:
+    """Advice and code are given once, under the first name that needs them."""
+    given = set()
+    for one in missing:
+        yield f"{place_of(one)}: {sentence(one)}"
+        if one.replacement and (one.name, one.replacement) not in given:
+            yield _wrapped(f"Instead: {one.replacement}", width, "    ")
+        if one.code and one.code not in given:
+            yield f"\n{textwrap.indent(one.code.strip(), ' ' * 8)}\n"
+        given |= {(one.name, one.replacement), one.code}
+
+
+def sentence(one: Absence) -> str:
+    if one.first_version is None:
+        history = "No recorded version has it."
+    elif release(one.first_version) > release(one.version):
+        history = f"It is newer: first recorded in {one.first_version}."
+    else:
+        history = f"Last recorded in {one.last_version}."
+    case = f" [{one.case}]" if one.case else ""
+    return f"{one.name} {_LACK[one.kind]} {FRAMEWORK_TITLES[one.framework]} {one.version}. {history}{case}"
+
+
+def place_of(one: Missing | Unread) -> str:
+    file = one.file.replace("\n", "\\n")
+    return ":".join(map(str, filter(None, [file, one.cell and f"cell {one.cell}", one.line, one.column])))
+
+
+def _ways(answer: Answer, width: int) -> Iterator[str]:
+    scanned = " that were scanned" if answer.unread else ""
+    for name, versions in answer.all_names_exist_on.items():
+        title, versions = FRAMEWORK_TITLES[name], [*answer.also_on_earlier[name], *versions]
+        if not versions:
+            yield f"No recorded version of {title} has all the names{scanned}."
+        elif answer.names_checked:
+            yield _wrapped(f"All the names{scanned} exist on {title} {', '.join(versions)}.", width)
+    if answer.tf_keras_serves:
+        yield _wrapped(
+            f"tf-keras would serve on TensorFlow {answer.checked_against['tensorflow']}: install it, set "
+            "TF_USE_LEGACY_KERAS=1, and import `tf_keras` wherever the code imports `keras` itself.",
+            width,
+        )
+    elif answer.tf_keras_serves is not None:
+        yield "tf-keras would not serve: names are missing with it too."
+    if answer.names_checked:
+        yield _wrapped(NO_PROOF, width)
+        yield from (f"    {command}" for command in answer.rehearse)
+        if not answer.rehearse and any([*answer.all_names_exist_on.values(), *answer.also_on_earlier.values()]):
+            yield "The virtual TPU cannot rehearse on so old a version."
+
+
+def _totals(answer: Answer) -> str:
+    files = _counted(answer.files, "file")
+    against = " and ".join(f"{FRAMEWORK_TITLES[name]} {version}" for name, version in answer.checked_against.items())
+    if answer.missing:
+        names, places = (
+            _counted(len({one.name for one in answer.missing}), "name"),
+            _counted(len(answer.missing), "place"),
+        )
+        total = (
+            f"Missing on {against}: {names}, in {places}. Checked {_counted(answer.names_checked, 'name')} in {files}."
+        )
+    elif answer.names_checked:
+        total = f"Nothing is missing on {against}. Checked {_counted(answer.names_checked, 'name')} in {files}."
+    else:
+        total = f"Nothing was checked: no name to ask {against or 'TensorFlow, Keras or JAX'} for, in {files}."
+    guarded = f" Missing under a guard, and so no finding: {len(answer.guarded)}." if answer.guarded else ""
+    unread = len({one.file for one in answer.unread})
+    return total + guarded + (f" Not scanned, or only in part: {_counted(unread, 'file')}." if unread else "")
+
+
+def _counted(count: int, thing: str) -> str:
+    return f"{count} {thing}{'' if count == 1 else 's'}"
+
+
+def _wrapped(text: str, width: int, indent: str = "") -> str:
+    return textwrap.fill(
+        text, width, initial_indent=indent, subsequent_indent=indent, break_long_words=False, break_on_hyphens=False
+    )

@@ -1,0 +1,184 @@
+"""Whether a piece of code expects that a name may be missing."""
+
+import ast
+import builtins
+import enum
+import re
+from collections.abc import Callable, Iterator, Sequence
+
+from .scopes import Binding, Scopes
+
+_OF_A_VERSION = re.compile(
+    r"__version\w*|(GIT_)?VERSION|version_info|TYPE_CHECKING|executing_eagerly|find_spec|get_distribution"
+    r"|(?i:\w*(tf|tensorflow|keras|jax|jaxlib|tfa|addons)_?(v?\d\w*|version\w*|available|installed)"
+    r"|_?(is|has|have|use)_?(legacy_)?(tf|tensorflow|keras|jax|tfa|addons)\w*)"
+)
+_ASKS_FOR_A_NAME = ("hasattr", "getattr", "dir", "vars", "signature", "getfullargspec")
+_SUPPRESSES = ("suppress", "raises", "assertRaises", "assertRaisesRegex")
+_FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
+_STEPS = 4  # through how many assignments and functions a test is followed
+
+
+class Guard(enum.IntFlag):
+    NONE = 0
+    NAMES = 1
+    KEYWORDS = 2
+    ALL = 3
+
+
+class Guards:
+    """`is_followed` tells whether an expression stands for something of a framework."""
+
+    def __init__(self, scopes: Scopes, tree: ast.Module, is_followed: Callable[[ast.expr], bool]) -> None:
+        self._scopes, self._is_followed = scopes, is_followed
+        self._of_node: dict[ast.AST, Guard] = {tree: Guard.NONE}
+        self._of_children: dict[ast.AST, dict[ast.AST, Guard]] = {}
+        self._flags: dict[int, bool] = {}
+        self._mentions: dict[str, list[ast.Name]] = {}
+        futures = [node for node in scopes.imports if isinstance(node, ast.ImportFrom) and node.module == "__future__"]
+        self._lazy_annotations = any(alias.name == "annotations" for node in futures for alias in node.names)
+
+    def of(self, node: ast.AST) -> Guard:
+        if node not in self._of_node:
+            self._of_node[node] = Guard.NONE  # for a function that calls itself
+            parent = self._scopes.parents[node]
+            if parent not in self._of_children:
+                self._of_children[parent] = {}
+                self._of_children[parent] = dict(self._guarded_children(parent))
+            own = self._of_children[parent].get(node, Guard.NONE)
+            if isinstance(parent, ast.Constant) or self._is_lazy_annotation(node, parent):
+                own = Guard.ALL
+            self._of_node[node] = own | self.of(parent) if own else self.of(parent)
+        return self._of_node[node]
+
+    def _guarded_children(self, parent: ast.AST) -> Iterator[tuple[ast.AST, Guard]]:
+        for block in (getattr(parent, field, None) for field in ("body", "orelse")):
+            if isinstance(block, list):
+                leaves = next((at for at, one in enumerate(block) if self._leaves_on_a_test(one)), len(block))
+                yield from ((one, Guard.ALL) for one in block[leaves + 1 :])
+        guard, children = self._guard(parent)
+        yield from ((child, guard) for child in children if guard)
+
+    def _guard(self, node: ast.AST) -> tuple[Guard, Sequence[ast.AST]]:
+        match node:
+            case ast.If(test, body, orelse) | ast.While(test, body, orelse) if self._is_test(test):
+                return Guard.ALL, [*body, *orelse]
+            case ast.IfExp(test, one, other) if self._is_test(test):
+                return Guard.ALL, [one, other]
+            case ast.BoolOp(_, values):
+                first = next((at for at, value in enumerate(values) if self._is_test(value)), len(values))
+                return Guard.ALL, values[first + 1 :]
+            case ast.Match(subject, cases) if self._is_test(subject):
+                return Guard.ALL, cases
+            case ast.With(items, body):
+                calls = [item.context_expr for item in items if isinstance(item.context_expr, ast.Call)]
+                return _catching(
+                    [kind for call in calls if _word(call.func) in _SUPPRESSES for kind in call.args]
+                ), body
+            case ast.FunctionDef() | ast.AsyncFunctionDef() | ast.ClassDef() if self._is_used_only_under_guard(node):
+                return Guard.ALL, node.body
+            case _ if hasattr(node, "handlers"):  # `try`, with `except` or `except*`
+                body, handlers, orelse = (getattr(node, field) for field in ("body", "handlers", "orelse"))
+                return _catching([handler.type for handler in handlers]), [*body, *handlers, *orelse]
+        return Guard.NONE, []
+
+    def _is_lazy_annotation(self, node: ast.AST, parent: ast.AST) -> bool:
+        """Python never evaluates that of a local variable."""
+        if isinstance(parent, _FUNCTIONS) and self._lazy_annotations and isinstance(node, ast.expr):
+            return node not in (*parent.decorator_list, *parent.args.defaults, *parent.args.kw_defaults)
+        if not isinstance(parent, ast.AnnAssign) or node is not parent.annotation:
+            return False
+        while not isinstance(parent, (*_FUNCTIONS, ast.ClassDef, ast.Module)):
+            parent = self._scopes.parents[parent]
+        return self._lazy_annotations or isinstance(parent, _FUNCTIONS)
+
+    def _is_used_only_under_guard(self, node: ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef) -> bool:
+        if any(map(self._is_test, node.decorator_list)):
+            return True
+        if not self._mentions:
+            for name in self._scopes.loads:
+                self._mentions.setdefault(name.id, []).append(name)
+        mentions = self._mentions.get(node.name)
+        return bool(mentions) and all(self._stands_under_guard(one) for one in mentions or ())
+
+    def _stands_under_guard(self, node: ast.AST) -> bool:
+        """Only a test counts, within its own function: a `try` around a call of `main` expects no missing name."""
+        while not isinstance(parent := self._scopes.parents[node], (*_FUNCTIONS, ast.ClassDef, ast.Module)):
+            if isinstance(parent, (ast.If, ast.IfExp)) and node is not parent.test and self._is_test(parent.test):
+                return True
+            handlers = getattr(parent, "handlers", ())
+            if any(_word(kind) in ("AttributeError", "ImportError") for one in handlers for kind in _kinds(one.type)):
+                return True
+            node = parent
+        return False
+
+    def _leaves_on_a_test(self, statement: ast.AST) -> bool:
+        """Not by `raise`, with which many a script demands a lowest version."""
+        if not isinstance(statement, ast.If):
+            return False
+        last = statement.body[-1]
+        skips = isinstance(last, ast.Expr) and isinstance(last.value, ast.Call) and "skip" in _word(last.value.func)
+        return (skips or isinstance(last, (ast.Return, ast.Continue, ast.Break))) and self._is_test(statement.test)
+
+    def _is_test(self, expression: ast.AST, steps: int = _STEPS) -> bool:
+        """Whether it asks for a version or a name, itself or through a flag."""
+        for node in ast.walk(expression):
+            if isinstance(node, (ast.Name, ast.Attribute)) and _OF_A_VERSION.fullmatch(_word(node)):
+                return True
+            if isinstance(node, ast.Call) and node.args:
+                word = _word(node.func)
+                if word == "version" or (word in _ASKS_FOR_A_NAME and self._is_followed(node.args[0])):
+                    return True
+            if steps and isinstance(node, ast.Name) and node in self._scopes.loads and self._is_flag(node, steps - 1):
+                return True
+        return False
+
+    def _is_flag(self, name: ast.Name, steps: int) -> bool:
+        """`if tfa:` asks whether an import went well, and `if tf.test.is_gpu_available():` does not."""
+        if (reach := self._scopes.reach(name)) is None:
+            return False
+        if reach.bindings[0].imported and isinstance(self._scopes.parents[name], ast.Attribute):
+            return False
+        if id(reach.bindings) not in self._flags:
+            self._flags[id(reach.bindings)] = False
+            self._flags[id(reach.bindings)] = any(self._sets_flag(binding, steps) for binding in reach.bindings)
+        return self._flags[id(reach.bindings)]
+
+    def _sets_flag(self, binding: Binding, steps: int) -> bool:
+        node = binding.node
+        if isinstance(node, _FUNCTIONS):
+            returned = (one.value for one in ast.walk(node) if isinstance(one, ast.Return) and one.value)
+            return any(self._tells(value, steps) for value in returned)
+        if binding.imported:
+            return bool(self.of(node) & Guard.NAMES)
+        parent = self._scopes.parents.get(node)
+        if isinstance(parent, ast.Tuple):
+            parent = self._scopes.parents[parent]
+        is_assigned = isinstance(parent, (ast.Assign, ast.AnnAssign, ast.NamedExpr)) and parent.value is not None
+        return is_assigned and self._tells(parent.value, steps)  # type: ignore[union-attr]
+
+    def _tells(self, value: ast.expr, steps: int) -> bool:
+        if isinstance(value, ast.Constant):
+            return isinstance(value.value, bool) and self._stands_under_guard(value)
+        return self._is_test(value, steps)
+
+
+def _catching(kinds: Sequence[ast.expr | None]) -> Guard:
+    """`except ValueError`, which stands around most searches for a TPU, does not catch a missing name."""
+    guard = Guard.NONE
+    for word in (_word(one) for kind in kinds for one in _kinds(kind)):
+        if word in ("TypeError", "ValueError"):
+            guard |= Guard.KEYWORDS
+        elif word in ("AttributeError", "ImportError", "ModuleNotFoundError"):
+            guard |= Guard.NAMES
+        elif word in ("Exception", "BaseException") or not (hasattr(builtins, word) or word.endswith("Error")):
+            guard |= Guard.ALL
+    return guard
+
+
+def _kinds(kind: ast.expr | None) -> Sequence[ast.expr | None]:
+    return kind.elts if isinstance(kind, ast.Tuple) else [kind]
+
+
+def _word(node: ast.AST | None) -> str:
+    return node.id if isinstance(node, ast.Name) else node.attr if isinstance(node, ast.Attribute) else ""

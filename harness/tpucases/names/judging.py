@@ -1,0 +1,113 @@
+"""Hold the uses in the user's files against releases."""
+
+import functools
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+import msgspec
+
+from .advice import absence
+from .answer import Guarded, Missing
+from .guards import Guard
+from .lacks import Lack, Need, is_recorded, known, lacks
+from .project import File, Group
+from .table import Names
+from .targets import Target
+from .uses import CALL, Place, Use
+
+
+class Demand(NamedTuple):
+    """What many uses have in common. It is judged once for each release."""
+
+    need: Need
+    guard: Guard
+    group: Group
+
+    def is_ready_for(self, lack: Lack) -> bool:
+        return lack.expected or bool(self.guard & (Guard.KEYWORDS if lack.keyword else Guard.NAMES))
+
+    def lacks(self, names: Names) -> list[Lack]:
+        return lacks(self.need, names, self.group.patched)
+
+    def roots(self) -> set[str]:
+        return {meaning.parts[0] for meaning in known(self.need.meanings)}
+
+
+class Demands:
+    """Those on one framework."""
+
+    def __init__(self) -> None:
+        self.uses: dict[Demand, list[tuple[File, Use]]] = {}
+
+    def judged(self, target: Target) -> Iterator[Missing | Guarded]:
+        described = functools.cache(lambda lack, names: msgspec.structs.asdict(absence(lack, names)))
+        for demand, uses in self.uses.items():
+            names = target(demand.group.legacy_keras)
+            for lack in demand.lacks(names):
+                for file, use in uses:
+                    place: Place = dict(use.keywords or ()).get(lack.keyword or "", use.place)
+                    where = {"file": str(file.path), "line": place.line, "column": place.column, "cell": place.cell}
+                    if demand.is_ready_for(lack):
+                        yield Guarded(lack.name, **where)  # type: ignore[arg-type]
+                    else:
+                        yield Missing(**described(lack, names), **where, always_runs=use.always_runs)  # type: ignore[arg-type]
+
+    def are_met(self, target: Target, with_tf_keras: bool = False) -> bool:
+        """`with_tf_keras` also puts `import tf_keras as keras` in place of `import keras`."""
+        for demand in self.uses:
+            names = target(with_tf_keras or demand.group.legacy_keras)
+            if with_tf_keras:
+                demand = demand._replace(need=_on_tf_keras(demand.need))
+            if not (demand.guard & Guard.NAMES or any(map(names.has_package, demand.roots()))):
+                return False
+            if not all(map(demand.is_ready_for, demand.lacks(names))):
+                return False
+        return True
+
+    def coverage(self, target: Target) -> tuple[set[str], set[str]]:
+        """The names that the release could be asked for, and those that lead into something that is not recorded."""
+        checked: set[str] = set()
+        beyond: set[str] = set()
+        for demand in self.uses:
+            names = target(demand.group.legacy_keras)
+            for meaning in known(demand.need.meanings):
+                if CALL not in meaning.parts:
+                    (checked if is_recorded(meaning, names) else beyond).add(".".join(meaning.parts))
+        return checked, beyond
+
+    def keywords(self) -> set[tuple[str, str]]:
+        return {
+            (".".join(meaning.parts), keyword)
+            for demand in self.uses
+            for meaning in demand.need.meanings
+            for keyword in demand.need.keywords or ()
+        }
+
+
+def demands_by_framework(files: Sequence[File], asked: Mapping[str, object]) -> dict[str, Demands]:
+    """Keras comes with either framework. Where none was asked for, it goes with the one that its file's group uses."""
+    uses: dict[Demand, list[tuple[File, Use]]] = {}
+    for file in files:
+        for use in file.uses:
+            keywords = None if use.keywords is None else tuple(keyword for keyword, _ in use.keywords)
+            uses.setdefault(Demand(Need(use.meanings, use.is_new, keywords), use.guard, file.group), []).append(
+                (file, use)
+            )
+    roots: dict[Group, set[str]] = {}
+    for demand in uses:
+        roots.setdefault(demand.group, set()).update(demand.roots())
+    found: dict[str, Demands] = {}
+    for demand, places in uses.items():
+        own, of_group = demand.roots(), roots[demand.group]
+        keras_on_jax = "jax" in asked if len(asked) == 1 else "jax" in of_group and "tensorflow" not in of_group
+        if own:
+            framework = "jax" if "jax" in own or (own == {"keras"} and keras_on_jax) else "tensorflow"
+            found.setdefault(framework, Demands()).uses[demand] = places
+    return found
+
+
+def _on_tf_keras(need: Need) -> Need:
+    meanings = (
+        one._replace(parts=("tf_keras", *one.parts[1:])) if one.parts[0] == "keras" else one for one in need.meanings
+    )
+    return need._replace(meanings=frozenset(meanings))

@@ -1,0 +1,77 @@
+"""From a file to syntax trees. Nothing is run."""
+
+import ast
+import re
+import warnings
+from pathlib import Path
+from typing import NamedTuple
+
+from ..base.errors import TpucasesError
+from ..base.notebooks import as_python, code_cells, read_text
+
+MAX_CODE = 16 * 2**20  # characters in one file. Its tree takes some hundred times as many bytes.
+_MAX_WITH_MAGICS = 200_000  # IPython reads a cell again for each of its % and ! lines
+TOO_DEEP = "It is nested too deeply to be read. Split its longest expression or chain of `elif`."
+_WRITES_MODULE = re.compile(r"\A\s*%%(?:writefile|file) .*\.py[ \t]*$", re.MULTILINE)
+_TIMED_LINE = re.compile(r"^([ \t]*)(%time(?:it)? +)(?=[^\W\d])", re.MULTILINE)
+_BARE_COMMAND = re.compile(r"\s*(pip3?|conda|cd|ls|pwd|cat|cp|mv|rm|mkdir|env) .*\s*")  # IPython supplies the %
+_OF_IPYTHON = re.compile(r"^[ \t]*([!%?]|>>> |In \[|\w+ *= *[!%])|\?$|\A[ \t]", re.MULTILINE)
+
+
+class Part(NamedTuple):
+    """A script, or one cell."""
+
+    cell: int | None
+    text: str
+    tree: ast.Module
+
+
+class Fault(NamedTuple):
+    reason: str
+    cell: int | None = None
+    line: int | None = None
+    column: int | None = None
+
+
+def parse(path: Path) -> tuple[list[list[Part]], list[Fault]]:
+    """The file's own program, then each module that a cell writes. A cell that does not parse is left out."""
+    try:
+        text = read_text(path)
+        if "\0" in text:
+            return [], [Fault("It is not text in UTF-8. If it is in UTF-16, save it as UTF-8.")]
+        cells = code_cells(text, "It").items() if path.suffix.lower() == ".ipynb" else [(None, text)]
+    except TpucasesError as error:
+        return [], [Fault(str(error))]
+    if sum(len(source) for _, source in cells) > MAX_CODE:
+        return [], [Fault(f"It holds more than {MAX_CODE >> 20} MB of code, the limit. Split it.")]
+    programs: list[list[Part]] = [[]]
+    faults = []
+    for cell, source in cells:
+        code = _WRITES_MODULE.sub(lambda found: "\n" * found[0].count("\n"), source) if cell else source
+        try:
+            part = Part(cell, code, _tree(code))
+        except SyntaxError as error:
+            faults.append(Fault(f"It does not parse: {error.msg.rstrip('.')}.", cell, error.lineno, error.offset))
+        except (RecursionError, MemoryError):  # the parser's own stack is full
+            faults.append(Fault(TOO_DEEP, cell))
+        else:
+            if code == source:
+                programs[0].append(part)
+            else:
+                programs.append([part])
+    return programs, faults
+
+
+def _tree(code: str) -> ast.Module:
+    """A script may have a notebook's lines too: Colab leaves them in the .py files that it exports."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        try:
+            return ast.parse(code)
+        except SyntaxError:
+            if _BARE_COMMAND.fullmatch(code):
+                return ast.parse("")
+            if len(code) > _MAX_WITH_MAGICS or not _OF_IPYTHON.search(code):
+                raise
+        # IPython would hide a timed statement in a string. This keeps it, and its columns.
+        return ast.parse(as_python(_TIMED_LINE.sub(lambda found: found[1] + "if 1:".ljust(len(found[2])), code)))

@@ -1,0 +1,133 @@
+"""Which bindings each name in a program may refer to. Pyflakes knows the scopes, and what binds a name in them."""
+
+import ast
+import bisect
+import collections
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from pyflakes import checker
+
+# A statement in one of these may not run.
+_CONDITIONAL = (ast.If, ast.For, ast.AsyncFor, ast.While, ast.ExceptHandler, ast.match_case)
+_MOST_BINDINGS = 50
+
+
+class Binding(NamedTuple):
+    node: ast.AST
+    imported: str | None  # the full name that an import statement binds
+
+
+class Reach(NamedTuple):
+    """The bindings of one name in one scope, of which those from `first` up to `last` may be in force."""
+
+    bindings: list[Binding]
+    first: int
+    last: int | None  # None for any that comes later too
+
+
+class Scopes(checker.Checker):  # type: ignore[misc]
+    """Pyflakes keeps only a name's last binding, so this keeps all, and looks names up once all are known."""
+
+    def __init__(self, tree: ast.Module) -> None:
+        self.parents: dict[ast.AST, ast.AST] = {}
+        self.imports: dict[ast.Import | ast.ImportFrom, None] = {}
+        self.stars: list[Binding] = []
+        self.loads: dict[ast.Name, tuple[Any, ...]] = {}  # with the scopes around each
+        self.from_outside: dict[str, list[Binding]] = {}  # what `global` and `nonlocal` bind, at any time
+        self._bindings: dict[tuple[int, str], list[Binding]] = collections.defaultdict(list)
+        self._declared: set[tuple[int, str]] = set()
+        self._order: dict[ast.AST, int] = {}
+        self._defined_at: dict[int, int] = {}  # by a function's scope
+        self._stack: tuple[Any, ...] = ()
+        self._branches: dict[ast.AST, dict[ast.AST, int]] = {}
+        super().__init__(tree, withDoctest=False)
+        self._module = id(self.deadScopes[-1])
+
+    def reach(self, name: ast.Name) -> Reach | None:
+        """None for a builtin, or a name that only `import *` can have bound."""
+        at, is_later = self._order[name], False  # a function runs when it is called, and not where it stands
+        for depth, scope in enumerate(reversed(self.loads[name])):
+            bindings = self._bindings.get((id(scope), name.id))
+            in_class = isinstance(scope, checker.ClassScope)
+            if bindings and not (in_class and depth):
+                before = bisect.bisect(bindings, at, key=lambda binding: self._order[binding.node])
+                if before or is_later or isinstance(scope, checker.FunctionScope):
+                    first = self._first(bindings, before, set(self._blocks(name))) if before > 1 else 0
+                    return Reach(bindings, first, None if is_later else before)
+            if isinstance(scope, checker.FunctionScope):
+                at, is_later = self._defined_at.get(id(scope), at), True
+        return None
+
+    def exports(self) -> Iterator[tuple[str, Reach]]:
+        for (scope, name), bindings in self._bindings.items():
+            if scope == self._module:
+                yield name, Reach(bindings, self._first(bindings, len(bindings), set()), None)
+
+    def _first(self, bindings: list[Binding], before: int, blocks: set[tuple[ast.AST, int]]) -> int:
+        """The last binding that has surely run, for code in these blocks."""
+        for index in range(before - 1, max(before - _MOST_BINDINGS, 0), -1):
+            if blocks.issuperset(self._blocks(bindings[index].node)):
+                return index
+        return 0
+
+    def _blocks(self, node: ast.AST) -> Iterator[tuple[ast.AST, int]]:
+        """The branches in which it stands."""
+        while parent := self.parents.get(node):
+            if isinstance(parent, (*_CONDITIONAL, ast.Try)):
+                if parent not in self._branches:
+                    self._branches[parent] = dict.fromkeys(getattr(parent, "orelse", ()), 1)
+                yield parent, self._branches[parent].get(node, 2 if isinstance(node, ast.ExceptHandler) else 0)
+            node = parent
+
+    # What follows is called by Pyflakes.
+
+    def handleNode(self, node: ast.AST | None, parent: ast.AST) -> None:
+        if node is not None:
+            self.parents[node] = parent
+            super().handleNode(node, parent)
+
+    def handleNodeLoad(self, node: ast.Name, *_: object) -> None:
+        if len(self._stack) != len(self.scopeStack) or self._stack[-1] is not self.scope:
+            self._stack = tuple(self.scopeStack)
+        self.loads[node], self._order[node] = self._stack, len(self._order)
+
+    def addBinding(self, node: ast.AST | None, value: Any) -> None:
+        if node is None or isinstance(value, checker.Annotation):
+            return
+        binding = Binding(node, value.fullName if isinstance(value, checker.Importation) else None)
+        self._order.setdefault(node, len(self._order))
+        if isinstance(node, (ast.Import, ast.ImportFrom)):
+            self.imports[node] = None
+        if isinstance(value, checker.SubmoduleImportation):
+            binding = Binding(node, value.name)
+        if isinstance(value, checker.StarImportation):
+            self.stars.append(binding)
+        elif (id(self.scope), value.name) in self._declared:
+            self.from_outside.setdefault(value.name, []).append(binding)
+        else:
+            self._bindings[id(self.scope), value.name].append(binding)
+            if isinstance(value, checker.Importation):  # by which Pyflakes knows `typing`'s strings from others
+                self.scope[value.name] = value
+
+    def LAMBDA(self, node: ast.AST) -> None:
+        """It is called for `def` too."""
+        self._order[node] = len(self._order)
+        super().LAMBDA(node)
+
+    def handleChildren(self, tree: ast.AST, omit: object = None) -> None:
+        if isinstance(tree, (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)):
+            self._defined_at[id(self.scope)] = self._order[tree]
+        super().handleChildren(tree, omit)
+
+    def GLOBAL(self, node: ast.Global | ast.Nonlocal) -> None:
+        if len(self.scopeStack) > 1:
+            self._declared.update((id(self.scope), name) for name in node.names)
+
+    NONLOCAL = GLOBAL
+
+    def report(self, *_: object, **__: object) -> None:
+        """Its own findings are not wanted."""
+
+    def checkDeadScopes(self) -> None:
+        """Nor these."""
