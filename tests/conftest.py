@@ -7,6 +7,7 @@ import textwrap
 
 import pytest
 from hypothesis import settings
+from scanned import scan  # noqa: F401 - a fixture
 from skips import pytest_addoption, pytest_configure  # noqa: F401 - hooks
 
 import tpucases as package

@@ -3,6 +3,10 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
+import msgspec
+
+from ..names.answer import Absence
+
 Role = Literal["cause", "alternative", "consequence", "also"]
 
 
@@ -61,6 +65,7 @@ class Answer:
     version: str | None = None  # of that framework
     elsewhere: str | None = None  # where to look, if all that was found wraps or follows the real error
     guesses: list[Guess] = field(default_factory=list)
+    missing: Absence | None = None  # the attribute or module that the error is about
 
     def __bool__(self) -> bool:
         return bool(self.matches)
@@ -75,4 +80,5 @@ class Answer:
             "version": self.version,
             "elsewhere": self.elsewhere,
             "guesses": [guess._asdict() for guess in self.guesses],
+            "missing": msgspec.to_builtins(self.missing),
         }

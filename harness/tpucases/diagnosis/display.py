@@ -72,6 +72,7 @@ def _blocks(explanation: Answer) -> Iterator[_Block]:
     if not explanation.matches:
         yield _Block("title", "No known failure matches this log.")
         yield from _origin(explanation)
+        yield from _of_the_name(explanation)
         if explanation.elsewhere:
             yield _Block("prose", explanation.elsewhere, "The cause is elsewhere")
         if explanation.guesses:
@@ -107,11 +108,21 @@ def _origin(explanation: Answer) -> Iterator[_Block]:
         yield _Block("prose", f"{_title(explanation.framework)}{version}.", "The log is from")
 
 
+def _of_the_name(explanation: Answer) -> Iterator[_Block]:
+    if missing := explanation.missing:
+        yield _Block("prose", f"{missing.sentence()} `tpucases scan` lists all such names in your code.", "The name")
+        if missing.replacement:
+            yield _Block("prose", missing.replacement, "Instead")
+        if missing.code:
+            yield _Block("code", missing.code)
+
+
 def _in_full(match: Match, explanation: Answer) -> Iterator[_Block]:
     yield _Block("title", match.title, match.case)
     yield from _origin(explanation)
     yield _Block("prose", "", "The line that matched")
     yield _Block("quote", match.line)
+    yield from _of_the_name(explanation)
     if explanation.elsewhere:
         yield _Block("prose", explanation.elsewhere, "The cause is elsewhere")
     if explanation.search_for:

@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -11,6 +12,7 @@ import msgspec
 
 from .. import catalog
 from ..base.errors import TpucasesError
+from ..names.answer import Absence
 from ..records import Results
 from . import clues, guesses, history, logs, streams
 from .answer import Guess, Match, Role
@@ -20,6 +22,7 @@ from .producers import FRAMEWORKS
 from .ranking import is_weak, rank
 from .scan import Hit, Scan, scan
 
+_ABOUT_A_NAME = re.compile(r"has no attribute|No module named|cannot import name|removed in JAX")
 _WHERE_TO_LOOK = (
     "this message only wraps or follows another failure. Look for the first error above it, or under `(0)` in a list "
     "of root errors. If there is none, look in the logs of the other processes and hosts, and in /tmp/tpu_logs on the "
@@ -108,6 +111,13 @@ def _explained(
     if framework and version:
         versions[framework] = version
     ranked = rank(_for_framework(found.hits, framework, knowledge), lambda case: knowledge.fits(case, framework))
+    is_explained = bool(ranked) and not is_weak(ranked[0][0])
+    line = ranked[0][0].line if is_explained else found.search_for
+    missing = _missing(line, framework, versions)
+    if missing and missing.case and not is_explained and folder is None:
+        wording = next(one for one in knowledge.entries[missing.case].wordings if not one.marks)
+        ranked = [(hit, "also") for hit, _ in ranked if hit.wording.case != missing.case]
+        ranked.insert(0, (Hit(wording, 0, 0, line, framework, None), "cause"))
     # The baselines are the catalogue's, and say nothing of a user's case with the same id.
     baselines = history.committed() if ranked and folder is None else []
     first = ranked[0][0] if ranked else None
@@ -120,8 +130,17 @@ def _explained(
         framework=framework,
         version=versions.get(framework) if framework else version,
         elsewhere=_WHERE_TO_LOOK if wraps else None,
-        guesses=[] if first or wraps else _guesses(found.search_for, framework, knowledge),
+        guesses=[] if first or wraps or missing else _guesses(found.search_for, framework, knowledge),
+        missing=missing,
     )
+
+
+def _missing(line: str, framework: str | None, versions: dict[str, str]) -> Absence | None:
+    if not _ABOUT_A_NAME.search(line):
+        return None
+    from ..names.errors import absence_in  # only such a log waits for the table
+
+    return absence_in(line, framework, versions)
 
 
 def _framework(found: Scan, versions: dict[str, str]) -> str | None:

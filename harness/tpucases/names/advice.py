@@ -7,9 +7,9 @@ from ..catalog.case import Sign
 from ..child.core.versions import release
 from .answer import Absence
 from .lacks import Lack, having
+from .meanings import Meaning
 from .replacements import Replacement, replacement_for
 from .table import Names, releases_of
-from .uses import Meaning
 
 _KERAS = re.compile(
     r"^(tf_keras|tensorflow(\.compat\.v[12]|\.python)?\.keras|tensorflow(?=\.(optimizers|losses|metrics|initializers)\b))\b"
@@ -22,7 +22,9 @@ def absence(lack: Lack, names: Names) -> Absence:
     name = _KERAS.sub("keras", lack.name.replace("tensorflow.compat.v2", "tensorflow"))
     is_newer = bool(versions) and release(versions[0]) > release(names.release.version)
     tested = None if is_newer else _tested(name, lack, names)
-    sign = _sign(name, lack, names, bool(versions), is_newer)
+    first_lacking = lack.meaning.parts[: lack.at + 1 or None]
+    was_there = any(one.find(first_lacking).value is not None for one in releases_of(names.release.framework))
+    sign = _sign(name, lack, names, bool(versions) or was_there, is_newer)
     return Absence(
         name=lack.name,
         kind="package" if lack.at == 0 else lack.kind,
@@ -73,7 +75,7 @@ def _sign(name: str, lack: Lack, names: Names, is_known: bool, is_newer: bool) -
     if root == "jax":
         return "colab-tpu-name" if "colab_tpu" in name else None if is_newer else "jax-name"
     if root == "keras":
-        if is_newer or not _has_keras3(names, lack.meaning):
+        if is_newer or not (is_known or replacement_for(name)) or not _has_keras3(names, lack.meaning):
             return None
         is_legacy = name.startswith("keras.optimizers.legacy")
         return "legacy-optimizer-name" if is_legacy else "lr-keyword" if lack.keyword == "lr" else "keras2-name"

@@ -4,8 +4,18 @@ from typing import Any, Literal
 
 import msgspec
 
+from ..catalog.case import FRAMEWORK_TITLES
+from ..child.core.versions import release
+
 # A package is installed, and does not import. A stub is there, and only raises.
 Kind = Literal["name", "package", "stub", "method", "keyword"]
+_LACK = {
+    "name": "is missing on",
+    "method": "is missing on",
+    "package": "does not import with",
+    "stub": "only raises an error on",
+    "keyword": "is refused on",
+}
 
 
 class Absence(msgspec.Struct, frozen=True, kw_only=True):
@@ -21,6 +31,15 @@ class Absence(msgspec.Struct, frozen=True, kw_only=True):
     replacement_is_tested: bool
     code: str | None  # to paste
     case: str | None
+
+    def sentence(self) -> str:
+        if self.first_version is None:
+            history = "No recorded version has it."
+        elif release(self.first_version) > release(self.version):
+            history = f"It is newer: first recorded in {self.first_version}."
+        else:
+            history = f"Last recorded in {self.last_version}."
+        return f"{self.name} {_LACK[self.kind]} {FRAMEWORK_TITLES[self.framework]} {self.version}. {history}"
 
 
 class Missing(Absence, frozen=True, kw_only=True):

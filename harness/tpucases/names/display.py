@@ -5,17 +5,9 @@ from collections.abc import Iterator, Sequence
 
 from ..base import printable
 from ..catalog.case import FRAMEWORK_TITLES
-from ..child.core.versions import release
-from .answer import Absence, Answer, Missing, Unread
+from .answer import Answer, Missing, Unread
 
 NO_PROOF = "That a name exists does not prove that the code runs, or computes the same: a rehearsal runs it."
-_LACK = {
-    "name": "is missing on",
-    "method": "is missing on",
-    "package": "does not import with",
-    "stub": "only raises an error on",
-    "keyword": "is refused on",
-}
 
 
 class Scan(Answer, frozen=True):
@@ -27,8 +19,8 @@ class Scan(Answer, frozen=True):
 
 def as_text(answer: Answer, width: int = 100) -> str:
     parts = [
-        "\n".join(listed(answer.missing, width)),
-        "\n".join(f"{place_of(one)}: Not scanned. {one.reason}" for one in answer.unread),
+        "\n".join(_listed(answer.missing, width)),
+        "\n".join(f"{_place_of(one)}: Not scanned. {one.reason}" for one in answer.unread),
         "\n".join(_ways(answer, width)),
         "\n".join(_wrapped(note, width) for note in answer.notes),
         _wrapped(_totals(answer), width),
@@ -36,11 +28,11 @@ def as_text(answer: Answer, width: int = 100) -> str:
     return printable("\n\n".join(filter(None, parts)))
 
 
-def listed(missing: Sequence[Missing], width: int = 100) -> Iterator[str]:
+def _listed(missing: Sequence[Missing], width: int = 100) -> Iterator[str]:
     """Advice and code are given once, under the first name that needs them."""
     given = set()
     for one in missing:
-        yield f"{place_of(one)}: {sentence(one)}"
+        yield f"{_place_of(one)}: {one.sentence()}" + (f" [{one.case}]" if one.case else "")
         if one.replacement and (one.name, one.replacement) not in given:
             yield _wrapped(f"Instead: {one.replacement}", width, "    ")
         if one.code and one.code not in given:
@@ -48,18 +40,7 @@ def listed(missing: Sequence[Missing], width: int = 100) -> Iterator[str]:
         given |= {(one.name, one.replacement), one.code}
 
 
-def sentence(one: Absence) -> str:
-    if one.first_version is None:
-        history = "No recorded version has it."
-    elif release(one.first_version) > release(one.version):
-        history = f"It is newer: first recorded in {one.first_version}."
-    else:
-        history = f"Last recorded in {one.last_version}."
-    case = f" [{one.case}]" if one.case else ""
-    return f"{one.name} {_LACK[one.kind]} {FRAMEWORK_TITLES[one.framework]} {one.version}. {history}{case}"
-
-
-def place_of(one: Missing | Unread) -> str:
+def _place_of(one: Missing | Unread) -> str:
     file = one.file.replace("\n", "\\n")
     return ":".join(map(str, filter(None, [file, one.cell and f"cell {one.cell}", one.line, one.column])))
 

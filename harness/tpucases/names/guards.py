@@ -46,7 +46,7 @@ class Guards:
                 self._of_children[parent] = {}
                 self._of_children[parent] = dict(self._guarded_children(parent))
             own = self._of_children[parent].get(node, Guard.NONE)
-            if isinstance(parent, ast.Constant) or self._is_lazy_annotation(node, parent):
+            if self._is_lazy_annotation(node, parent):
                 own = Guard.ALL
             self._of_node[node] = own | self.of(parent) if own else self.of(parent)
         return self._of_node[node]
@@ -84,8 +84,8 @@ class Guards:
 
     def _is_lazy_annotation(self, node: ast.AST, parent: ast.AST) -> bool:
         """Python never evaluates that of a local variable."""
-        if isinstance(parent, _FUNCTIONS) and self._lazy_annotations and isinstance(node, ast.expr):
-            return node not in (*parent.decorator_list, *parent.args.defaults, *parent.args.kw_defaults)
+        if isinstance(parent, ast.arg) or (isinstance(parent, _FUNCTIONS) and node is parent.returns):
+            return self._lazy_annotations
         if not isinstance(parent, ast.AnnAssign) or node is not parent.annotation:
             return False
         while not isinstance(parent, (*_FUNCTIONS, ast.ClassDef, ast.Module)):

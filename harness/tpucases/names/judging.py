@@ -10,10 +10,11 @@ from .advice import absence
 from .answer import Guarded, Missing
 from .guards import Guard
 from .lacks import Lack, Need, is_recorded, known, lacks
+from .meanings import CALL
 from .project import File, Group
 from .table import Names
 from .targets import Target
-from .uses import CALL, Place, Use
+from .uses import Place, Use
 
 
 class Demand(NamedTuple):

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from ..child.core.names.messages import CALLABLE
 from .answer import Kind
+from .meanings import CALL, Meaning, Meanings
 from .table import Found, Names, recorded
-from .uses import CALL, Meaning, Meanings
 
 
 class Lack(NamedTuple):

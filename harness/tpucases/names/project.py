@@ -12,9 +12,10 @@ from pathlib import Path
 
 from ..base.errors import TpucasesError
 from .guards import Guard
+from .meanings import CALL, Meaning, Meanings, joined
 from .parsing import TOO_DEEP, Fault, parse
 from .table import ROOTS
-from .uses import CALL, Meaning, Meanings, Program, Use, joined, read_program
+from .uses import Program, Use, read_program
 
 _PACKAGES = {root for roots in ROOTS.values() for root in roots}
 _SUFFIXES = (".py", ".ipynb")

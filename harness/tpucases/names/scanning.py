@@ -53,7 +53,7 @@ def scan(
         raise TpucasesError("--with adds to one environment. Name it with either --tf or --jax.")
     files = read_project([Path(os.path.expanduser(path)) for path in paths], progress)
     if python:
-        return scan_files(files, in_environment(TENSORFLOW.releases.python(Path(python)), progress), {})
+        return _scan_files(files, _in_environment(TENSORFLOW.releases.python(Path(python)), progress), {})
     asked = {one.name: version for one, version in [(TENSORFLOW, tf), (JAX, jax)] if version}
     chosen = {name: targets.of_version(FRAMEWORKS[name], version, pins, progress) for name, version in asked.items()}
 
@@ -62,16 +62,24 @@ def scan(
             return targets.of_version(framework, None, (), progress)
         return chosen.get(framework.name, f"--{framework.releases.flag} was not given")
 
-    return scan_files(files, target_for, asked)
+    return _scan_files(files, target_for, asked)
 
 
-def in_environment(
+def missing_in(script: Path, python: Path, path: list[str], say: Callable[[str], None]) -> list[Missing]:
+    """What this environment lacks. Files are named from the script's folder."""
+    files = read_project([script], say)
+    for file in files:
+        file.path = Path(os.path.relpath(file.path, script.parent))
+    return _scan_files(files, _in_environment(python, say, path), {}).missing
+
+
+def _in_environment(
     python: Path, say: Callable[[str], None], path: list[str] | None = None
 ) -> Callable[[Framework], Target | str]:
     return lambda framework: targets.of_environment(framework, python, say, path) or f"{python} does not have it"
 
 
-def scan_files(
+def _scan_files(
     files: Sequence[File], target_for: Callable[[Framework], Target | str], asked: Mapping[str, str]
 ) -> Scan:
     """`target_for` gives a framework's release, or the reason why there is none."""

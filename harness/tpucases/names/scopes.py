@@ -30,7 +30,7 @@ class Scopes(checker.Checker):  # type: ignore[misc]
     """Pyflakes keeps only a name's last binding, so this keeps all, and looks names up once all are known."""
 
     def __init__(self, tree: ast.Module) -> None:
-        self.parents: dict[ast.AST, ast.AST] = {}
+        self.parents = _parents(tree)
         self.imports: dict[ast.Import | ast.ImportFrom, None] = {}
         self.stars: list[Binding] = []
         self.loads: dict[ast.Name, tuple[Any, ...]] = {}  # with the scopes around each
@@ -82,12 +82,9 @@ class Scopes(checker.Checker):  # type: ignore[misc]
 
     # What follows is called by Pyflakes.
 
-    def handleNode(self, node: ast.AST | None, parent: ast.AST) -> None:
-        if node is not None:
-            self.parents[node] = parent
-            super().handleNode(node, parent)
-
     def handleNodeLoad(self, node: ast.Name, *_: object) -> None:
+        if node not in self.parents:  # a type in a string, which is never evaluated
+            return
         if len(self._stack) != len(self.scopeStack) or self._stack[-1] is not self.scope:
             self._stack = tuple(self.scopeStack)
         self.loads[node], self._order[node] = self._stack, len(self._order)
@@ -107,8 +104,6 @@ class Scopes(checker.Checker):  # type: ignore[misc]
             self.from_outside.setdefault(value.name, []).append(binding)
         else:
             self._bindings[id(self.scope), value.name].append(binding)
-            if isinstance(value, checker.Importation):  # by which Pyflakes knows `typing`'s strings from others
-                self.scope[value.name] = value
 
     def LAMBDA(self, node: ast.AST) -> None:
         """It is called for `def` too."""
@@ -131,3 +126,13 @@ class Scopes(checker.Checker):  # type: ignore[misc]
 
     def checkDeadScopes(self) -> None:
         """Nor these."""
+
+
+def _parents(tree: ast.AST) -> dict[ast.AST, ast.AST]:
+    parents, waiting = {}, [tree]
+    for node in waiting:
+        for child in ast.iter_child_nodes(node):
+            parents[child] = node
+            if not isinstance(child, (ast.Name, ast.Constant, ast.expr_context)):
+                waiting.append(child)
+    return parents

@@ -7,26 +7,9 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from .guards import Guard, Guards
+from .meanings import CALL, OTHER, Meaning, Meanings, extended, joined
 from .parsing import Part
 from .scopes import Binding, Reach, Scopes
-
-CALL = "()"  # a part of a name: what comes after it belongs to the call's result
-_MOST_PARTS, _MOST_MEANINGS = 24, 8
-
-
-class Meaning(NamedTuple):
-    parts: tuple[str, ...]  # a relative import's first part is its dots
-    imported: int = 1  # how many of them must be importable
-    unguarded: int = _MOST_PARTS  # how many at the end were added after an import or alias that was under a guard
-    by_star: bool = False
-
-    def extended(self, *more: str) -> "Meaning":
-        return Meaning((*self.parts, *more), self.imported, self.unguarded + len(more), self.by_star)
-
-
-# Empty where it may also be something else, such as a local variable.
-Meanings = frozenset[Meaning]
-_OTHER: Meanings = frozenset()
 
 
 class Place(NamedTuple):
@@ -49,22 +32,13 @@ class Use(NamedTuple):
 class Program:
     uses: list[Use] = field(default_factory=list)
     exports: dict[str, Meanings] = field(default_factory=dict)
-    stars: Meanings = _OTHER
+    stars: Meanings = OTHER
     patched: set[str] = field(default_factory=set)  # the attributes that it gives a framework itself
 
 
 def read_program(parts: Sequence[Part], follows: Callable[[str], bool]) -> Program:
     """`follows` tells whether a top-level package is of interest."""
     return _Reader(parts, follows).read()
-
-
-def joined(each: Iterable[Meanings]) -> Meanings:
-    found: set[Meaning] = set()
-    for meanings in each:
-        found |= meanings
-        if not meanings or len(found) > _MOST_MEANINGS:
-            return _OTHER
-    return frozenset(found)
 
 
 class _Reader:
@@ -76,8 +50,8 @@ class _Reader:
         self._guards = Guards(self._scopes, self._tree, lambda expression: bool(self._of(expression)))
         self._known: dict[object, Meanings | None] = {}
         self._later: dict[int, list[Meanings | None]] = {}
-        self._stars = _OTHER
-        self._stars = joined(self._of_binding(star) or _OTHER for star in self._scopes.stars)
+        self._stars = OTHER
+        self._stars = joined(self._of_binding(star) or OTHER for star in self._scopes.stars)
 
     def read(self) -> Program:
         program = Program(stars=self._stars)
@@ -88,7 +62,7 @@ class _Reader:
                 program.uses += self._uses(name, meanings, program.patched)
             elif name.id == "sys":
                 program.patched.update(self._installed_module(name))
-        program.exports = {name: self._of_reach(reach) or _OTHER for name, reach in self._scopes.exports()}
+        program.exports = {name: self._of_reach(reach) or OTHER for name, reach in self._scopes.exports()}
         return program
 
     def _imports(self, statement: ast.Import | ast.ImportFrom) -> Iterator[Use]:
@@ -112,7 +86,7 @@ class _Reader:
             parent = self._scopes.parents[node]
             while isinstance(parent, ast.Attribute) and isinstance(parent.ctx, ast.Load):
                 node, parent, is_new = parent, self._scopes.parents[parent], True
-                meanings = _extended(meanings, node.attr)
+                meanings = extended(meanings, node.attr)
             patched.update(_assigned(node, parent))
             call = parent if isinstance(parent, ast.Call) and parent.func is node else None
             if meanings and (call or (is_new and not any(CALL in meaning.parts for meaning in meanings))):
@@ -125,7 +99,7 @@ class _Reader:
                 )
             if not call or not isinstance(self._scopes.parents[call], ast.Attribute):
                 return
-            node, meanings = call, _extended(meanings, CALL)
+            node, meanings = call, extended(meanings, CALL)
 
     def _installed_module(self, name: ast.Name) -> Iterator[str]:
         """For `sys.modules["keras.engine"] = ...`."""
@@ -134,25 +108,25 @@ class _Reader:
                 yield module.rpartition(".")[2]
 
     def _of(self, node: ast.AST) -> Meanings:
-        return self._or_none(node) or _OTHER
+        return self._or_none(node) or OTHER
 
     def _or_none(self, node: ast.AST) -> Meanings | None:
         """None for the constant None, which only stands in until there is a value, as after an import that failed."""
         match node:
             case ast.Name() if node in self._scopes.loads:
                 if node not in self._known:
-                    self._known[node] = _OTHER  # for a name that is defined by itself
+                    self._known[node] = OTHER  # for a name that is defined by itself
                     self._known[node] = self._of_name(node)
                 return self._known[node]
             case ast.Attribute(value, attribute):
-                return _extended(self._of(value), attribute)
+                return extended(self._of(value), attribute)
             case ast.Call(function):
-                return _extended(self._of(function), CALL)
+                return extended(self._of(function), CALL)
             case ast.IfExp(_, one, other):
                 return _joined_but_none(self._under_guard(side, self._or_none(side)) for side in (one, other))
             case ast.Constant(None):
                 return None
-        return _OTHER
+        return OTHER
 
     def _of_name(self, name: ast.Name) -> Meanings | None:
         reach, outside = self._scopes.reach(name), self._scopes.from_outside.get(name.id)
@@ -161,7 +135,7 @@ class _Reader:
             found.append(self._of_reach(Reach(outside, 0, None)))
         if found:
             return _joined_but_none(found)
-        stars = _OTHER if hasattr(builtins, name.id) else self._stars
+        stars = OTHER if hasattr(builtins, name.id) else self._stars
         return frozenset(star.extended(name.id)._replace(by_star=True) for star in stars)
 
     def _of_reach(self, reach: Reach) -> Meanings | None:
@@ -169,17 +143,17 @@ class _Reader:
         if last is not None and last - first < 50:
             return _joined_but_none(map(self._of_binding, bindings[first:last]))
         if id(bindings) not in self._later:  # for each binding, all that it and those after it may mean
-            later = self._later[id(bindings)] = [_OTHER] * len(bindings)
+            later = self._later[id(bindings)] = [OTHER] * len(bindings)
             after = None
             for index in reversed(range(len(bindings))):
                 after = later[index] = (
-                    after if after == _OTHER else _joined_but_none([self._of_binding(bindings[index]), after])
+                    after if after == OTHER else _joined_but_none([self._of_binding(bindings[index]), after])
                 )
         return self._later[id(bindings)][first]
 
     def _of_binding(self, binding: Binding) -> Meanings | None:
         if binding not in self._known:
-            self._known[binding] = _OTHER
+            self._known[binding] = OTHER
             self._known[binding] = self._under_guard(binding.node, self._bound(*binding))
         return self._known[binding]
 
@@ -187,7 +161,7 @@ class _Reader:
         if imported:
             parts = _parts(imported)
             modules = len(parts) - (isinstance(node, ast.ImportFrom) and node.names[0].name != "*")
-            return frozenset([Meaning(parts, modules)]) if self._follows(parts[0]) else _OTHER
+            return frozenset([Meaning(parts, modules)]) if self._follows(parts[0]) else OTHER
         match parent := self._scopes.parents.get(node):
             case ast.Assign(_, value) | ast.AnnAssign(value=ast.expr() as value) | ast.NamedExpr(_, value):
                 return self._or_none(value)
@@ -195,7 +169,7 @@ class _Reader:
                 match self._scopes.parents[parent]:
                     case ast.Assign(_, ast.Tuple(values)) if len(values) == len(targets) < 50:
                         return self._or_none(values[targets.index(node)])  # type: ignore[arg-type]
-        return _OTHER
+        return OTHER
 
     def _under_guard(self, node: ast.AST, meanings: Meanings | None) -> Meanings | None:
         if meanings and self._guards.of(node) & Guard.NAMES:
@@ -225,13 +199,6 @@ _ALWAYS_RUN = (
 def _parts(name: str) -> tuple[str, ...]:
     rest = name.lstrip(".")
     return tuple(filter(None, [name[: len(name) - len(rest)], *rest.split(".")]))
-
-
-def _extended(meanings: Meanings, part: str) -> Meanings:
-    """A result is followed to its methods, and no further."""
-    if any(len(one.parts) >= _MOST_PARTS or CALL in one.parts[: None if part == CALL else -1] for one in meanings):
-        return _OTHER
-    return frozenset(meaning.extended(part) for meaning in meanings)
 
 
 def _joined_but_none(each: Iterable[Meanings | None]) -> Meanings | None:

@@ -4,6 +4,7 @@ from typing import Any
 
 import msgspec
 
+from ..names.answer import Missing
 from .findings import Finding, Verdict
 from .memory import Memory
 
@@ -64,6 +65,7 @@ class Answer(msgspec.Struct, frozen=True, kw_only=True):
     evidence: str = "virtual-tpu"
     not_checked: str | None = None  # for lack of the TPU compiler
     stand_ins: list[StandIn] = []
+    missing: list[Missing] = []  # as `scan` gives them. Each is among the findings or the warnings too.
 
     def to_dict(self) -> dict[str, Any]:
         """What `tpucases rehearse --json` prints."""

@@ -31,6 +31,7 @@ class Finding(msgspec.Struct, frozen=True):
     file: str | None = None  # the user's own, relative to the script's folder
     line: int | None = None
     cell: int | None = None  # in a notebook, whose lines count from each cell's top
+    name: str | None = None  # one that the framework's version lacks
 
 
 def finding(case: str | None, message: str, op: str | None = None, layer: str | None = None) -> Finding:

@@ -25,6 +25,7 @@ from .display import Rehearsal
 from .judging import Judge
 from .maps import Maps, resolved
 from .memory import unmeasured
+from .missing_names import scanned, with_missing
 from .scripts import read_script
 from .stages import in_stages
 
@@ -59,8 +60,8 @@ def rehearse(
 ) -> Rehearsal:
     """Run a script or a notebook, unchanged, on a virtual TPU, and say whether it would run on a real one.
 
-    The result has a `verdict` ("ok", "traced", "fails" or "unknown"), `findings`, `programs`, `warnings` and
-    `stand_ins`.
+    The result has a `verdict` ("ok", "traced", "fails" or "unknown"), `findings`, `programs`, `warnings`,
+    `stand_ins` and `missing`, the names that the framework's version lacks.
 
     Args:
         path: a .py or .ipynb file, for TensorFlow or JAX.
@@ -114,9 +115,10 @@ def rehearse(
         hidden=credential_files() if network and not credentials else [],
     )
     variables = _variables(network, credentials)
-    _try_environment(interpreter, variables, request, [named] if named else list(FRAMEWORKS.values()), timeout)
+    found = _try_environment(interpreter, variables, request, [named] if named else list(FRAMEWORKS.values()), timeout)
+    missing = scanned(script.path, interpreter, found, progress) if found else []
     answer = in_stages(
-        lambda found: _run(interpreter, variables, request, found, timeout, progress),
+        lambda installed: with_missing(_run(interpreter, variables, request, installed, timeout, progress), missing),
         lambda answer: bool(answer.programs) and not answer.findings,
         framework,
         interpreter,
@@ -164,8 +166,8 @@ def _run(
 
 def _try_environment(
     python: Path, variables: dict[str, str], request: RehearsalRequest, frameworks: list[Framework], timeout: float
-) -> None:
-    """A trial that gives no answer decides nothing: the script's own process tries again, and reports its end."""
+) -> list[str] | None:
+    """Its import path. With no answer, the script's own process tries again, and reports its end."""
     with (
         Child(python, "core.rehearsal.protection", variables, in_scratch=False, timeout=timeout) as trial,
         contextlib.suppress(SilenceError),
@@ -173,6 +175,8 @@ def _try_environment(
         described = trial.ask(request, timeout)
         _refuse_if_unprotected(described)
         require_recent_on(described.path, frameworks)
+        return list(described.path)
+    return None
 
 
 def _refuse_if_unprotected(message: object) -> None:

@@ -15,6 +15,7 @@ from ..records.changes import Change
 from ..rehearsal import Finding, Rehearsal, rehearse
 from ..rehearsal.answer import Program
 from ..rehearsal.display import finding_as_text, program_as_text, size
+from ..rehearsal.missing_names import STOPPED_THERE
 from ..rehearsal.page import write_page
 from ..rehearsal.scripts import read_script
 from .sides import refuse_overriding_pins, require_version
@@ -79,8 +80,9 @@ def rehearse_on_both(
 def compare_rehearsals(old: Rehearsal, new: Rehearsal) -> list[Change]:
     return [
         *_verdict(old, new),
-        *_findings("finding", old.findings, new.findings, new.verdict != "unknown"),
-        *_findings("warning", old.warnings, new.warnings, new.verdict != "unknown"),
+        *_names(old, new),
+        *_findings("finding", _met(old.findings), _met(new.findings), new.verdict != "unknown"),
+        *_findings("warning", _met(old.warnings), _met(new.warnings), new.verdict != "unknown"),
         *_programs(old.programs, new.programs),
     ]
 
@@ -95,6 +97,28 @@ def _verdict(old: Rehearsal, new: Rehearsal) -> Iterator[Change]:
     if old.verdict != new.verdict:
         worse = old.verdict in ("ok", "traced") or new.verdict == "fails"
         yield Change(new.script, "verdict-changed", "the verdict changed", worse, "", old.verdict, new.verdict)
+
+
+def _met(found: list[Finding]) -> list[Finding]:
+    """Less the names that only the scan found."""
+    return [one for one in found if not one.name or STOPPED_THERE in one.message]
+
+
+def _names(old: Rehearsal, new: Rehearsal) -> Iterator[Change]:
+    """One that is taken away is for the worse even where no rehearsal came to it."""
+    before, after = (
+        {(one.name, one.file, one.cell, one.line): one for one in [*side.findings, *side.warnings] if one.name}
+        for side in (old, new)
+    )
+    for key, one in after.items():
+        if key not in before:
+            text = f"{finding_as_text(one)} Instead: {one.fix}" if one.fix else finding_as_text(one)
+            yield Change(one.case or "name", "name-taken-away", f"{one.name} is taken away", True, "", "", text)
+    for key, one in before.items():
+        if key not in after:
+            yield Change(
+                one.case or "name", "name-added", f"{one.name} is there now", False, "", finding_as_text(one), ""
+            )
 
 
 def _findings(kind: str, old: list[Finding], new: list[Finding], judged: bool) -> Iterator[Change]:

@@ -1,0 +1,7 @@
+- id: tpucases-scan
+  name: tpucases scan
+  description: List the names that a version of TensorFlow, Keras, tensorflow-addons or JAX lacks.
+  entry: tpucases scan
+  language: python
+  types_or: [python, jupyter]
+  require_serial: true # one process reads a module that several files import only once

@@ -1,0 +1,61 @@
+"""The names that a scan finds missing, beside what the run itself met."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import msgspec
+
+from ..base.errors import BrokenEnvironmentError
+from ..names.answer import Missing
+from ..names.scanning import missing_in
+from .display import Rehearsal, finding_as_text
+from .findings import Finding, finding
+
+STOPPED_THERE = "The run stopped there with"
+
+
+def scanned(script: Path, python: Path, path: list[str], say: Callable[[str], None]) -> list[Missing]:
+    try:
+        missing = missing_in(script, python, path, say)
+    except BrokenEnvironmentError:
+        say("The script's names were not scanned, as the framework gave no list of its own.")
+        return []
+    for one in missing:
+        say(f"Missing: {finding_as_text(_as_finding(one))}")
+    return missing
+
+
+def with_missing(answer: Rehearsal, missing: Sequence[Missing]) -> Rehearsal:
+    """They are findings if the script is sure to fail on one of them. Else they may be in code that never runs."""
+    found, others = list(answer.findings), []
+    for one in missing:
+        met = next((at for at, other in enumerate(found) if _is_about(other, one)), None)
+        if met is None:
+            others.append(one)
+        else:
+            named = _as_finding(one)
+            message = f"{named.message} {STOPPED_THERE} {found[met].message}"
+            found[met] = msgspec.structs.replace(named, message=message, line=found[met].line)
+    lies_ahead = answer.traceback and any(one.always_runs and one.case and one.file == answer.script for one in others)
+    answer = msgspec.structs.replace(answer, missing=list(missing))
+    if not lies_ahead and len(others) == len(missing):
+        warnings = [_as_finding(one, " The script fails if it comes to this line.") for one in others]
+        return msgspec.structs.replace(answer, warnings=[*answer.warnings, *warnings])
+    found += map(_as_finding, others)
+    notes = [*answer.notes, *filter(None, [answer.reason])]
+    return msgspec.structs.replace(answer, verdict="fails", findings=found, reason=None, notes=notes)
+
+
+def _is_about(found: Finding, missing: Missing) -> bool:
+    """Python names a call's first line, which may be above that of its keyword."""
+    is_near = found.line == missing.line or (missing.kind == "keyword" and (found.line or 0) < missing.line)
+    same = (found.file, found.cell, found.case) == (missing.file, missing.cell, missing.case)
+    return same and is_near and found.name is None
+
+
+def _as_finding(missing: Missing, more: str = "") -> Finding:
+    found = finding(missing.case, missing.sentence() + more)
+    place = {"file": missing.file, "line": missing.line, "cell": missing.cell}
+    return msgspec.structs.replace(
+        found, fix=missing.replacement or found.fix, code=missing.code, name=missing.name, **place
+    )
