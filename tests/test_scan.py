@@ -157,7 +157,7 @@ def test_a_script_as_it_is_really_saved_gives_the_same_answer(scan, saved):
         ("a.py", "print 'Python 2'", "a.py:1:1: Not scanned. It does not parse"),
         ("a.py", SCRIPT.encode("utf-16"), "UTF-16"),
         ("a.py", "x = " + "+".join("1" * 50_000), "nested too deeply"),
-        ("a.py", "x" + ".y()" * 400, "nested too deeply"),
+        ("a.py", "if a: pass\n" + "elif a: pass\n" * 600, "nested too deeply"),
         ("a.py", "#" * 300_000, "the limit"),
         ("a.ipynb", notebook(SCRIPT)[:-9], "cut short"),
     ],

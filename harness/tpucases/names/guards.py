@@ -16,6 +16,8 @@ _OF_A_VERSION = re.compile(
 _ASKS_FOR_A_NAME = ("hasattr", "getattr", "dir", "vars", "signature", "getfullargspec")
 _SUPPRESSES = ("suppress", "raises", "assertRaises", "assertRaisesRegex")
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
+# These guard none of their parts.
+_PLAIN = {ast.Attribute, ast.Call, ast.keyword, ast.Assign, ast.Expr, ast.Return, ast.BinOp, ast.List, ast.Tuple}
 _STEPS = 4  # through how many assignments and functions a test is followed
 
 
@@ -39,16 +41,19 @@ class Guards:
         self._lazy_annotations = any(alias.name == "annotations" for node in futures for alias in node.names)
 
     def of(self, node: ast.AST) -> Guard:
+        parents = self._scopes.parents
+        while type(parents.get(node)) in _PLAIN:
+            node = parents[node]
         if node not in self._of_node:
             self._of_node[node] = Guard.NONE  # for a function that calls itself
-            parent = self._scopes.parents[node]
+            parent = parents[node]
             if parent not in self._of_children:
                 self._of_children[parent] = {}
                 self._of_children[parent] = dict(self._guarded_children(parent))
             own = self._of_children[parent].get(node, Guard.NONE)
-            if self._is_lazy_annotation(node, parent):
+            if isinstance(node, ast.expr) and self._is_lazy_annotation(node, parent):
                 own = Guard.ALL
-            self._of_node[node] = own | self.of(parent) if own else self.of(parent)
+            self._of_node[node] = self.of(parent) if own is Guard.NONE else own | self.of(parent)
         return self._of_node[node]
 
     def _guarded_children(self, parent: ast.AST) -> Iterator[tuple[ast.AST, Guard]]:
@@ -84,8 +89,8 @@ class Guards:
 
     def _is_lazy_annotation(self, node: ast.AST, parent: ast.AST) -> bool:
         """Python never evaluates that of a local variable."""
-        if isinstance(parent, ast.arg) or (isinstance(parent, _FUNCTIONS) and node is parent.returns):
-            return self._lazy_annotations
+        if isinstance(parent, _FUNCTIONS) and self._lazy_annotations:
+            return node not in (*parent.decorator_list, *parent.args.defaults, *parent.args.kw_defaults)
         if not isinstance(parent, ast.AnnAssign) or node is not parent.annotation:
             return False
         while not isinstance(parent, (*_FUNCTIONS, ast.ClassDef, ast.Module)):

@@ -1,5 +1,6 @@
 """The full names that a piece of code may stand for."""
 
+import functools
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -31,6 +32,7 @@ def joined(each: Iterable[Meanings]) -> Meanings:
     return frozenset(found)
 
 
+@functools.lru_cache(maxsize=2**14)
 def extended(meanings: Meanings, part: str) -> Meanings:
     """A result is followed to its methods, and no further."""
     if any(len(one.parts) >= _MOST_PARTS or CALL in one.parts[: None if part == CALL else -1] for one in meanings):

@@ -48,19 +48,18 @@ class File:
 
 
 def read_project(paths: Sequence[Path], say: Callable[[str], None]) -> list[File]:
-    with _no_collections():
+    with no_collections():
         return _Project(paths).read(say)
 
 
 @contextlib.contextmanager
-def _no_collections() -> Iterator[None]:
-    """Each full collection would walk a long file's whole tree again. The young ones still free a finished file."""
-    young, middle, old = gc.get_threshold()
-    gc.set_threshold(200_000, middle, old)
-    try:
+def no_collections() -> Iterator[None]:
+    """Each would walk a long file's whole tree, or all the uses found so far, again."""
+    with contextlib.ExitStack() as after:
+        if gc.isenabled():
+            gc.disable()
+            after.callback(gc.enable)
         yield
-    finally:
-        gc.set_threshold(young, middle, old)
 
 
 class _Project:
@@ -86,11 +85,15 @@ class _Project:
                 said = time.monotonic()
             if not file.faults:
                 self._read(file)
+                gc.collect(0)  # its tree
         for file in self._waiting:
             for use in (use for program in file.programs for use in program.uses):
                 if meanings := self._followed(file, use.meanings, _STEPS):
-                    passed_on = use.is_import and meanings != use.meanings  # the other module has asked for it
-                    file.uses.append(use._replace(meanings=meanings, is_new=use.is_new and not passed_on))
+                    # What is imported from a module of the user's, that module has asked for.
+                    same = meanings == use.meanings
+                    file.uses.append(
+                        use if same else use._replace(meanings=meanings, is_new=use.is_new and not use.is_import)
+                    )
         return self._waiting
 
     def _files_in(self, path: Path) -> Iterator[Path]:

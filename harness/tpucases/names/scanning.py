@@ -14,7 +14,7 @@ from . import targets
 from .answer import Guarded, Missing, Unread
 from .display import Scan
 from .judging import Demands, demands_by_framework
-from .project import File, read_project
+from .project import File, no_collections, read_project
 from .table import releases_of
 from .targets import Target
 
@@ -79,6 +79,7 @@ def _in_environment(
     return lambda framework: targets.of_environment(framework, python, say, path) or f"{python} does not have it"
 
 
+@no_collections()
 def _scan_files(
     files: Sequence[File], target_for: Callable[[Framework], Target | str], asked: Mapping[str, str]
 ) -> Scan:

@@ -11,6 +11,20 @@ from pyflakes import checker
 # A statement in one of these may not run.
 _CONDITIONAL = (ast.If, ast.For, ast.AsyncFor, ast.While, ast.ExceptHandler, ast.match_case)
 _MOST_BINDINGS = 50
+# What binds no name and opens no scope, and its fields that hold more code.
+_PARTS: dict[type, tuple[str, ...]] = {
+    **dict.fromkeys((ast.Name, ast.Constant), ()),
+    **dict.fromkeys((ast.Attribute, ast.keyword, ast.Starred, ast.FormattedValue, ast.Expr, ast.Return), ("value",)),
+    **dict.fromkeys((ast.Tuple, ast.List, ast.Set), ("elts",)),
+    **dict.fromkeys((ast.BoolOp, ast.JoinedStr), ("values",)),
+    ast.Call: ("func", "args", "keywords"),
+    ast.BinOp: ("left", "right"),
+    ast.UnaryOp: ("operand",),
+    ast.Compare: ("left", "comparators"),
+    ast.Subscript: ("value", "slice"),
+    ast.Dict: ("keys", "values"),
+}
+_TARGETS = {ast.Name, ast.Tuple, ast.List, ast.Starred}
 
 
 class Binding(NamedTuple):
@@ -30,7 +44,7 @@ class Scopes(checker.Checker):  # type: ignore[misc]
     """Pyflakes keeps only a name's last binding, so this keeps all, and looks names up once all are known."""
 
     def __init__(self, tree: ast.Module) -> None:
-        self.parents = _parents(tree)
+        self.parents: dict[ast.AST, ast.AST] = {}
         self.imports: dict[ast.Import | ast.ImportFrom, None] = {}
         self.stars: list[Binding] = []
         self.loads: dict[ast.Name, tuple[Any, ...]] = {}  # with the scopes around each
@@ -82,10 +96,27 @@ class Scopes(checker.Checker):  # type: ignore[misc]
 
     # What follows is called by Pyflakes.
 
+    def handleNode(self, node: ast.AST | None, parent: ast.AST) -> None:
+        """Most expressions bind nothing and open no scope, and Pyflakes's checks of them would take most of the time."""
+        parents, waiting = self.parents, [(node, parent)]
+        for child, parent in waiting:
+            if child is None:
+                continue
+            parents[child], kind = parent, type(child)
+            if (fields := _PARTS.get(kind)) is None or (kind in _TARGETS and type(child.ctx) is ast.Store):  # type: ignore[attr-defined]
+                super().handleNode(child, parent)
+            elif kind is ast.Name:
+                self.handleNodeLoad(child)  # type: ignore[arg-type]
+            else:
+                for field in fields:
+                    part = getattr(child, field)
+                    waiting += [(one, child) for one in part] if type(part) is list else [(part, child)]
+
+    def handleAnnotation(self, annotation: ast.expr | None, node: ast.AST) -> None:
+        self.handleNode(annotation, node)
+
     def handleNodeLoad(self, node: ast.Name, *_: object) -> None:
-        if node not in self.parents:  # a type in a string, which is never evaluated
-            return
-        if len(self._stack) != len(self.scopeStack) or self._stack[-1] is not self.scope:
+        if len(self._stack) != len(self.scopeStack) or self._stack[-1] is not self.scopeStack[-1]:
             self._stack = tuple(self.scopeStack)
         self.loads[node], self._order[node] = self._stack, len(self._order)
 
@@ -126,13 +157,3 @@ class Scopes(checker.Checker):  # type: ignore[misc]
 
     def checkDeadScopes(self) -> None:
         """Nor these."""
-
-
-def _parents(tree: ast.AST) -> dict[ast.AST, ast.AST]:
-    parents, waiting = {}, [tree]
-    for node in waiting:
-        for child in ast.iter_child_nodes(node):
-            parents[child] = node
-            if not isinstance(child, (ast.Name, ast.Constant, ast.expr_context)):
-                waiting.append(child)
-    return parents
