@@ -4,7 +4,7 @@ BIN := .venv/bin
 READY := .venv/tpucases-ready
 
 .DEFAULT_GOAL := help
-.PHONY: help setup report upgrade test test-slow test-compiler lint swap bench baselines baselines-compiler docs lock
+.PHONY: help setup report upgrade test test-slow test-compiler lint swap bench baselines baselines-compiler docs names lock
 
 help: ## list these targets
 	@awk -F':.*## ' '/^[a-z-]+:.*## / {printf "  make %-19s %s\n", $$1, $$2}' Makefile
@@ -61,6 +61,9 @@ baselines-compiler: setup ## the same for those that need it
 
 docs: setup ## rewrite the catalogue pages, reports/compatibility.md and the README's table
 	$(BIN)/python scripts/generate_docs.py
+
+names: setup ## record the names of each version that has a baseline, for `tpucases scan`
+	$(BIN)/python scripts/record_names.py
 
 lock: setup ## rewrite requirements.lock from pyproject.toml
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.10 --no-header --no-annotate \

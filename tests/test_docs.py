@@ -39,8 +39,10 @@ def test_the_example_case_is_proven(runner, tmp_path):
 
 
 SESSIONS = [
-    pytest.param(command, shown, id=command[-40:], marks=[] if "explain" in command else [pytest.mark.slow])
-    for page in ("README.md", "docs/tutorial.md")
+    pytest.param(
+        command, shown, id=command[-40:], marks=[] if re.search("explain|scan", command) else [pytest.mark.slow]
+    )
+    for page in ("README.md", "docs/tutorial.md", "docs/scan.md")
     for command, shown in re.findall(r"```console\n\$ (.*)\n((?s:.*?))```", (ROOT / page).read_text())
 ]
 

@@ -79,7 +79,7 @@ def test_the_table_is_what_the_environment_says(framework):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("framework", FRAMEWORKS)
-def test_a_name_or_keyword_is_missing_just_where_python_says_so(scan, framework):
+def test_names_and_keywords_are_missing_just_where_python_says_so(scan, framework):
     ever = ever_in(framework)
     lines = [f"import {name.partition('.')[0]}; {name}" for name in ever]
     lines += ["from {} import {}".format(*name.rsplit(".", 1)) for name in ever]

@@ -145,6 +145,7 @@ def test_a_notebook_is_read_cell_by_cell(scan):
         SCRIPT.replace("\n", "\r").encode(),
         SCRIPT.replace("tf\n", "tf  # café\n").encode("latin-1"),
         SCRIPT + "!pip install something\n",
+        SCRIPT.replace(" ", "\N{NO-BREAK SPACE}"),
     ],
 )
 def test_a_script_as_it_is_really_saved_gives_the_same_answer(scan, saved):

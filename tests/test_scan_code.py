@@ -60,8 +60,7 @@ LOCAL = "tensorflow.keras.layers.LocallyConnected2D"
             [RUN_CONFIG],
         ),
         (
-            TF
-            + "try:\n    tpu = tf.distribute.get_strategy()\nexcept:\n    tpu = None\nif tpu:\n    tf.estimator.RunConfig",
+            TF + "try:\n    tpu = find()\nexcept:\n    tpu = None\nif tpu:\n    tf.estimator.RunConfig",
             [RUN_CONFIG],
         ),
         (TF + "def main():\n    tf.estimator.RunConfig\ntry:\n    main()\nexcept Exception:\n    pass", [RUN_CONFIG]),

@@ -47,6 +47,7 @@ def parse(path: Path) -> tuple[list[list[Part]], list[Fault]]:
     programs: list[list[Part]] = [[]]
     faults = []
     for cell, source in cells:
+        source = source.replace("\N{NO-BREAK SPACE}", " ")  # as code that is copied from a page has
         code = _WRITES_MODULE.sub(lambda found: "\n" * found[0].count("\n"), source) if cell else source
         try:
             part = Part(cell, code, _tree(code))

@@ -97,7 +97,7 @@ class Scopes(checker.Checker):  # type: ignore[misc]
     # What follows is called by Pyflakes.
 
     def handleNode(self, node: ast.AST | None, parent: ast.AST) -> None:
-        """Most expressions bind nothing and open no scope, and Pyflakes's checks of them would take most of the time."""
+        """Most expressions bind nothing, and Pyflakes's checks of them would take most of the time."""
         parents, waiting = self.parents, [(node, parent)]
         for child, parent in waiting:
             if child is None:

@@ -66,16 +66,20 @@ class Names:
         """The first `imported` parts stand in an import statement, for which an attribute will not do."""
         if parts[0] not in self.release.versions:
             return Found(0 if parts[0] in self.release.broken else None)
-        module, found = SPACE + parts[0], []
+        module = SPACE + parts[0]
+        found = Found(0)
         for at in range(1, len(parts) + 1):
-            if at >= imported:  # any other file may have imported a submodule, and so made it an attribute
-                found.append(self.attribute(module, parts, at))
-            if at == len(parts) or (space := self.space(module)) is None:
-                return _best([*found, Found()] if at < len(parts) else found)
+            # Any other file may have imported a submodule, and so made it an attribute.
+            if at >= imported and found.lacking is not None and found.lacking < at:
+                found = self.attribute(module, parts, at)
+            if at == len(parts) or found.lacking is None:
+                break
+            if (space := self.space(module)) is None:
+                return Found() if found.lacking < at else found
             if parts[at] not in space.modules:
-                return _best(found or [Found(at)])
+                return found if at >= imported else Found(at)
             module = space.modules[parts[at]]
-        raise AssertionError
+        return found
 
     def attribute(self, value: str, parts: Sequence[str], start: int = 0) -> Found:
         for at, part in enumerate(parts[start:], start):
@@ -108,11 +112,6 @@ class Names:
     def _call(self, value: str) -> str:
         space = self.space(value)
         return space.call if space else value
-
-
-def _best(ways: Sequence[Found]) -> Found:
-    """The first way that leads to the end, or else the one that came furthest."""
-    return next((way for way in ways if way.lacking is None), None) or max(ways, key=lambda way: way.lacking or 0)
 
 
 @functools.cache

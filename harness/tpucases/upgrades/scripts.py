@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 
-from ..base import notice
+from ..base import BrokenEnvironmentError, notice
 from ..base.files import require_writable
 from ..base.holds import holding
 from ..frameworks import Framework, choose_framework, require_recent
@@ -60,7 +60,10 @@ def rehearse_on_both(
     if out:
         require_writable(out)
     for version in versions:
-        require_recent(chosen, chosen.oldest_for_virtual_tpu, version, pins)
+        try:
+            require_recent(chosen, chosen.oldest_for_virtual_tpu, version, pins)
+        except BrokenEnvironmentError as error:
+            raise BrokenEnvironmentError(f"{error} `tpucases scan` lists what any version lacks.") from error
     # Both builds come first, so that a mistyped version does not surface after minutes of running.
     pythons = [chosen.releases.python(None, version, pins) for version in versions]
     answers = []
