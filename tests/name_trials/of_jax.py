@@ -19,7 +19,7 @@ def placed(array):
     return [array, {shard.device.id: np.ravel(shard.data) for shard in array.addressable_shards}]
 
 
-@only_run  # the old one refuses a CPU. First, since the cache must be set before anything is compiled.
+@only_run  # it computes nothing. First, since the cache must be set before anything is compiled.
 def jax_initialize_cache(use):
     use(path=os.path.abspath("cache"))
     jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
