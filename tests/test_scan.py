@@ -102,6 +102,14 @@ def test_no_command_is_given_that_would_be_refused(scan):
     assert answer.rehearse == ["tpucases rehearse train.py --jax 0.5.3"]
 
 
+def test_the_command_is_for_the_framework_that_drives_the_tpu(scan):
+    on_jax = scan("import os\nos.environ['KERAS_BACKEND'] = 'jax'\nimport keras\nkeras.backend.mean")
+    assert (on_jax.checked_against, names(on_jax)) == ({"jax": "0.12.1"}, ["keras.backend.mean"])
+    both = TF + "import jax\njax.tree_map, tf.data.Dataset\n"
+    assert scan(both).rehearse == ["tpucases rehearse train.py --jax 0.5.3 --with tensorflow==2.22.0"]
+    assert scan(both + "tf.distribute.TPUStrategy").rehearse[0].endswith("--tf 2.22.0 --with jax==0.5.3")
+
+
 def test_a_version_that_ignores_lr_is_not_offered_in_silence(scan):
     answer = scan(TF + "tf.keras.optimizers.Adam(lr=1)", tf="2.15.1")
     assert (answer.missing, "optimizer_lr_ignored" in repr(answer)) == ([], True)
@@ -157,7 +165,7 @@ def test_a_script_as_it_is_really_saved_gives_the_same_answer(scan, saved):
     [
         ("a.py", "print 'Python 2'", "a.py:1:1: Not scanned. It does not parse"),
         ("a.py", SCRIPT.encode("utf-16"), "UTF-16"),
-        ("a.py", "x = " + "+".join("1" * 50_000), "nested too deeply"),
+        ("a.py", "x = " + "-" * 50_000 + "1", "nested too deeply"),
         ("a.py", "if a: pass\n" + "elif a: pass\n" * 600, "nested too deeply"),
         ("a.py", "#" * 300_000, "the limit"),
         ("a.ipynb", notebook(SCRIPT)[:-9], "cut short"),

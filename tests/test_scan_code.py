@@ -49,6 +49,10 @@ LOCAL = "tensorflow.keras.layers.LocallyConnected2D"
         ("from keras.optimizers import SGD\nSGD(lr=1, **more)", ["keras.optimizers.SGD(lr=)"]),
         (TF + "tf.reduce_sum(x, keep_dims=True)", ["tensorflow.reduce_sum(keep_dims=)"]),
         (TF + "m = tf.keras.Model(x, y)\nm.fit(x, workers=2)", ["tensorflow.keras.Model.fit(workers=)"]),
+        (
+            TF + "def make():\n    m = tf.keras.Model(x, y)\n    return m\nm = make()\nm.fit_generator(x)",
+            ["tensorflow.keras.Model.fit_generator"],
+        ),
         # None of these is ready for a missing name.
         (TF + "try:\n    tf.estimator.RunConfig\nexcept ValueError:\n    pass", [RUN_CONFIG]),
         (TF + "try:\n    pass\nexcept AttributeError:\n    pass\nfinally:\n    tf.estimator.RunConfig", [RUN_CONFIG]),
@@ -140,6 +144,8 @@ def test_a_guarded_name_is_counted_and_is_no_finding(scan, code):
         "m = tf.keras.Sequential()\nm.mine(), m.optimizer.anything(), m.history",
         "m = tf.keras.Sequential()\nm.fit_generator = m.fit\nm.fit_generator(x)",
         "m = tf.keras.Sequential()\nm = Mine(m)\nm.fit_generator(x)",
+        "def make():\n    if x:\n        return make()\n    return tf.keras.Model()\nm = make()\nm.fit_generator(x)",
+        "@wrapped\ndef make():\n    return tf.keras.Model()\nm = make()\nm.fit_generator(x)",
         "import jax\njax.experimental.pallas.pallas_call, jax.jit(f, static_argnums=1)",
     ],
 )

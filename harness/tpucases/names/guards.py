@@ -152,7 +152,9 @@ class Guards:
     def _sets_flag(self, binding: Binding, steps: int) -> bool:
         node = binding.node
         if isinstance(node, _FUNCTIONS):
-            returned = (one.value for one in ast.walk(node) if isinstance(one, ast.Return) and one.value)
+            returned = (
+                end.value for end in self._scopes.ends.get(node, ()) if isinstance(end, ast.Return) and end.value
+            )
             return any(self._tells(value, steps) for value in returned)
         if binding.imported:
             return bool(self.of(node) & Guard.NAMES)

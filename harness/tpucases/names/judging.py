@@ -1,7 +1,7 @@
 """Hold the uses in the user's files against releases."""
 
 import functools
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import msgspec
@@ -29,6 +29,9 @@ class Demand(NamedTuple):
 
     def lacks(self, names: Names) -> list[Lack]:
         return lacks(self.need, names, self.group.patched)
+
+    def names(self) -> list[str]:
+        return [".".join(meaning.parts) for meaning in self.need.meanings]
 
     def roots(self) -> set[str]:
         return {meaning.parts[0] for meaning in known(self.need.meanings)}
@@ -77,16 +80,11 @@ class Demands:
         return checked, beyond
 
     def keywords(self) -> set[tuple[str, str]]:
-        return {
-            (".".join(meaning.parts), keyword)
-            for demand in self.uses
-            for meaning in demand.need.meanings
-            for keyword in demand.need.keywords or ()
-        }
+        return {(name, keyword) for one in self.uses for name in one.names() for keyword in one.need.keywords or ()}
 
 
-def demands_by_framework(files: Sequence[File], asked: Mapping[str, object]) -> dict[str, Demands]:
-    """Keras comes with either framework. Where none was asked for, it goes with the one that its file's group uses."""
+def demands_by_framework(files: Sequence[File], keras_with: str | None) -> dict[str, Demands]:
+    """Keras comes with either framework. Without `keras_with`, it goes with the one that its file's group uses."""
     uses: dict[Demand, list[tuple[File, Use]]] = {}
     for file in files:
         for use in file.uses:
@@ -100,7 +98,8 @@ def demands_by_framework(files: Sequence[File], asked: Mapping[str, object]) -> 
     found: dict[str, Demands] = {}
     for demand, places in uses.items():
         own, of_group = demand.roots(), roots[demand.group]
-        keras_on_jax = "jax" in asked if len(asked) == 1 else "jax" in of_group and "tensorflow" not in of_group
+        uses_jax = demand.group.keras_on_jax or ("jax" in of_group and "tensorflow" not in of_group)
+        keras_on_jax = keras_with == "jax" if keras_with else uses_jax
         if own:
             framework = "jax" if "jax" in own or (own == {"keras"} and keras_on_jax) else "tensorflow"
             found.setdefault(framework, Demands()).uses[demand] = places

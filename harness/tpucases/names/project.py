@@ -20,7 +20,9 @@ from .uses import Program, Use, read_program
 _PACKAGES = {root for roots in ROOTS.values() for root in roots}
 _SUFFIXES = (".py", ".ipynb")
 _NOT_THE_USERS = {"__pycache__", "site-packages", "dist-packages", "node_modules"}
-_LEGACY_KERAS = re.compile(r"""^[^#\n]{0,200}TF_USE_LEGACY_KERAS["'\]\s]{0,9}[=,: ]\s{0,9}["']?(1|[Tt]rue)\b""", re.M)
+_SETS = r"""["'\]\s]{0,9}[=,: ]\s{0,9}["']?"""
+_LEGACY_KERAS = re.compile(rf"TF_USE_LEGACY_KERAS{_SETS}(1|[Tt]rue)\b")
+_KERAS_ON_JAX = re.compile(rf"""(KERAS_BACKEND{_SETS}|set_backend\(["'])jax\b""")
 _STEPS = 8  # through how many of the user's modules a name is followed
 _EVERY_SECONDS = 5
 
@@ -31,7 +33,14 @@ class Group:
 
     files: list["File"]
     legacy_keras: bool = False
+    keras_on_jax: bool = False
     patched: set[str] = field(default_factory=set)
+
+    def read_settings(self, text: str) -> None:
+        for line in text.splitlines() if "KERAS" in text or "set_backend" in text else ():
+            code = line.partition("#")[0]
+            self.legacy_keras |= bool(_LEGACY_KERAS.search(code))
+            self.keras_on_jax |= bool(_KERAS_ON_JAX.search(code))
 
 
 @dataclass(eq=False)
@@ -45,6 +54,8 @@ class File:
 
     def __post_init__(self) -> None:
         self.group = Group([self])
+        for name in ("TF_USE_LEGACY_KERAS", "KERAS_BACKEND"):
+            self.group.read_settings(f"{name}={os.environ.get(name)}")
 
 
 def read_project(paths: Sequence[Path], say: Callable[[str], None]) -> list[File]:
@@ -129,7 +140,8 @@ class _Project:
                 continue
             file.programs.append(program)
             file.group.patched |= program.patched
-            file.group.legacy_keras |= any("LEGACY" in one.text and _LEGACY_KERAS.search(one.text) for one in parts)
+            for part in parts:
+                file.group.read_settings(part.text)
             # What is imported under a guard may be for another version.
             imports = (use for use in program.uses if use.is_import and not use.guard & Guard.NAMES)
             for parts_ in {meaning.parts for use in imports for meaning in use.meanings}:
@@ -214,6 +226,7 @@ def _unite(one: Group, other: Group) -> None:
         small, large = sorted((one, other), key=lambda group: len(group.files))
         large.files += small.files
         large.legacy_keras |= small.legacy_keras
+        large.keras_on_jax |= small.keras_on_jax
         large.patched |= small.patched
         for file in small.files:
             file.group = large

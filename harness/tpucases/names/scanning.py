@@ -1,24 +1,23 @@
 """Scan a user's code for the names that a release lacks."""
 
 import os
-import re
-import shlex
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
+
+import msgspec
 
 from ..base import TpucasesError, notice
 from ..base.holds import holding
-from ..catalog import explaining
+from ..environments.packages import import_path
 from ..frameworks import FRAMEWORKS, JAX, TENSORFLOW, Framework
 from . import targets
 from .answer import Guarded, Missing, Unread
+from .caveats import caveats
 from .display import Scan
 from .judging import Demands, demands_by_framework
 from .project import File, no_collections, read_project
-from .table import releases_of
 from .targets import Target
-
-_SHOWN = 3  # of the names that could not be checked
+from .ways import commands, serving
 
 
 @holding()
@@ -53,64 +52,60 @@ def scan(
         raise TpucasesError("--with adds to one environment. Name it with either --tf or --jax.")
     files = read_project([Path(os.path.expanduser(path)) for path in paths], progress)
     if python:
-        return _scan_files(files, _in_environment(TENSORFLOW.releases.python(Path(python)), progress), {})
+        interpreter = TENSORFLOW.releases.python(Path(python))
+        return _scan_in(files, interpreter, import_path(interpreter), progress)
     asked = {one.name: version for one, version in [(TENSORFLOW, tf), (JAX, jax)] if version}
-    chosen = {name: targets.of_version(FRAMEWORKS[name], version, pins, progress) for name, version in asked.items()}
-
-    def target_for(framework: Framework) -> Target | str:
-        if not asked:
-            return targets.of_version(framework, None, (), progress)
-        return chosen.get(framework.name, f"--{framework.releases.flag} was not given")
-
-    return _scan_files(files, target_for, asked)
+    chosen = {
+        name: targets.of_version(framework, asked.get(name), pins, progress)
+        for name, framework in FRAMEWORKS.items()
+        if name in asked or not asked
+    }
+    return _scan_files(files, chosen, lambda framework: f"--{framework.releases.flag} was not given", list(asked))
 
 
 def missing_in(script: Path, python: Path, path: list[str], say: Callable[[str], None]) -> list[Missing]:
-    """What this environment lacks. Files are named from the script's folder."""
+    """What the environment with this import path lacks. Files are named from the script's folder."""
     files = read_project([script], say)
     for file in files:
         file.path = Path(os.path.relpath(file.path, script.parent))
-    return _scan_files(files, _in_environment(python, say, path), {}).missing
+    return _scan_in(files, python, path, say).missing if any(file.uses for file in files) else []
 
 
-def _in_environment(
-    python: Path, say: Callable[[str], None], path: list[str] | None = None
-) -> Callable[[Framework], Target | str]:
-    return lambda framework: targets.of_environment(framework, python, say, path) or f"{python} does not have it"
+def _scan_in(files: Sequence[File], python: Path, path: list[str], say: Callable[[str], None]) -> Scan:
+    found = {name: targets.of_environment(framework, python, path, say) for name, framework in FRAMEWORKS.items()}
+    installed = {name: target for name, target in found.items() if target}
+    return _scan_files(files, installed, lambda _: f"{python} does not have it", ())
 
 
 @no_collections()
 def _scan_files(
-    files: Sequence[File], target_for: Callable[[Framework], Target | str], asked: Mapping[str, str]
+    files: Sequence[File], chosen: Mapping[str, Target], why_not: Callable[[Framework], str], asked: Sequence[str]
 ) -> Scan:
-    """`target_for` gives a framework's release, or the reason why there is none."""
-    notes: list[str] = []
-    if os.environ.get("TF_USE_LEGACY_KERAS") in ("1", "true", "True"):
-        for file in files:
-            file.group.legacy_keras = True
-    demands = {name: Demands() for name in asked} | demands_by_framework(files, asked)
+    """A framework that was `asked` for is in the answer even if the code does not use it."""
+    keras_with = next(iter(chosen)) if len(chosen) == 1 else None
+    demands = {name: Demands() for name in asked} | demands_by_framework(files, keras_with)
     found: list[Missing | Guarded] = []
+    notes: list[str] = []
     against: dict[str, str] = {}
     names_checked, tf_keras_serves = 0, None
     for name, of_framework in demands.items():
-        if isinstance(target := target_for(FRAMEWORKS[name]), str):
-            notes.append(f"The names of {FRAMEWORKS[name].title} were not checked, as {target}.")
+        if not (target := chosen.get(name)):
+            notes.append(f"The names of {FRAMEWORKS[name].title} were not checked, as {why_not(FRAMEWORKS[name])}.")
             continue
         found += (judged := list(of_framework.judged(target)))
         checked, beyond = of_framework.coverage(target)
         against[name], names_checked = target(False).release.version, names_checked + len(checked)
-        notes += _notes(of_framework, target, beyond)
+        notes += caveats(of_framework, target, beyond)
         if any(isinstance(one, Missing) for one in judged) and target(False).has_package("tf_keras"):
             tf_keras_serves = of_framework.are_met(target, with_tf_keras=True)
     order = {str(file.path): index for index, file in enumerate(files)}
     found.sort(key=lambda one: (order[one.file], one.cell or 0, one.line, one.column))
-    missing = [one for one in found if isinstance(one, Missing)]
-    served = {name: _serving(name, of_framework) for name, of_framework in demands.items()}
-    return Scan(
-        missing=missing,
-        all_names_exist_on={name: [one for one in by if by[one]] for name, by in served.items()},
-        also_on_earlier={name: [one for one in by if not by[one]] for name, by in served.items()},
-        rehearse=list(_commands(files, served, against, missing, bool(tf_keras_serves))),
+    served = {name: serving(name, of_framework) for name, of_framework in demands.items()}
+    answer = Scan(
+        missing=[one for one in found if isinstance(one, Missing)],
+        all_names_exist_on={name: [one.version for one in by if one.has_baseline] for name, by in served.items()},
+        also_on_earlier={name: [one.version for one in by if not one.has_baseline] for name, by in served.items()},
+        rehearse=[],
         tf_keras_serves=tf_keras_serves,
         guarded=[one for one in found if isinstance(one, Guarded)],
         unread=[
@@ -121,55 +116,4 @@ def _scan_files(
         names_checked=names_checked,
         notes=notes,
     )
-
-
-def _serving(framework: str, demands: Demands) -> dict[str, bool]:
-    """The recorded versions that have every name, and whether each has a baseline."""
-    return {
-        names.release.version: names.release.has_baseline
-        for names in releases_of(framework)
-        if demands.are_met(targets.of_recorded(names))
-    }
-
-
-def _commands(
-    files: Sequence[File],
-    served: Mapping[str, Mapping[str, bool]],
-    against: Mapping[str, str],
-    missing: Sequence[Missing],
-    with_tf_keras: bool,
-) -> Iterator[str]:
-    is_one_program = len(files[0].group.files) == len(files) and (
-        len(files) == 1 or [one for one in files if one.is_given] == [files[0]]
-    )
-    script = shlex.quote(os.path.join(".", path) if (path := str(files[0].path)).startswith("-") else path)
-    rehearse = f"tpucases rehearse {script if is_one_program else 'SCRIPT'}"
-    for name, version in against.items():
-        framework = FRAMEWORKS[name]
-        recent = [one for one in served[name] if not framework.oldest_for_virtual_tpu.refusal(one)]
-        will_do = not framework.oldest_for_virtual_tpu.refusal(version) and all(
-            one.framework != name for one in missing
-        )
-        if best := version if will_do else "".join(recent[-1:]):
-            yield f"{rehearse} --{framework.releases.flag} {best}"
-    if with_tf_keras:
-        yield f"TF_USE_LEGACY_KERAS=1 {rehearse} --tf {against['tensorflow']}"
-
-
-def _notes(demands: Demands, target: Target, beyond: set[str]) -> Iterator[str]:
-    release = target(False).release
-    if any(target(demand.group.legacy_keras).release.legacy_keras for demand in demands.uses):
-        yield "`tf.keras` was taken as tf-keras where TF_USE_LEGACY_KERAS is set."
-    absent = {root for name in beyond if not target(False).has_package(root := name.partition(".")[0])}
-    if absent:
-        title = FRAMEWORKS[release.framework].title
-        yield f"Not checked, as the environment of {title} {release.version} has none: {', '.join(sorted(absent))}."
-    if inside := sorted(name for name in beyond if name.partition(".")[0] not in absent):
-        more = f" and {len(inside) - _SHOWN} more" if len(inside) > _SHOWN else ""
-        yield f"Not checked beyond a private module or an object: {', '.join(inside[:_SHOWN])}{more}."
-    if any(
-        keyword == "lr" and re.search(r"(?<!addons)\.optimizers\.(?!legacy)", name)
-        for name, keyword in demands.keywords()
-    ):
-        case = explaining("lr-keyword").id
-        yield f"From TensorFlow 2.11 on, an optimizer that accepts `lr=` ignores it, in tf-keras too: see {case}."
+    return msgspec.structs.replace(answer, rehearse=list(commands(answer, files, demands)))

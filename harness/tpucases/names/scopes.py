@@ -24,6 +24,7 @@ _PARTS: dict[type, tuple[str, ...]] = {
     ast.Subscript: ("value", "slice"),
     ast.Dict: ("keys", "values"),
 }
+_ENDS = {ast.Return, ast.Yield, ast.YieldFrom}
 _TARGETS = {ast.Name, ast.Tuple, ast.List, ast.Starred}
 
 
@@ -48,11 +49,12 @@ class Scopes(checker.Checker):  # type: ignore[misc]
         self.imports: dict[ast.Import | ast.ImportFrom, None] = {}
         self.stars: list[Binding] = []
         self.loads: dict[ast.Name, tuple[Any, ...]] = {}  # with the scopes around each
+        self.ends: dict[ast.AST, list[ast.AST]] = {}  # by function, each `return` and `yield`
         self.from_outside: dict[str, list[Binding]] = {}  # what `global` and `nonlocal` bind, at any time
         self._bindings: dict[tuple[int, str], list[Binding]] = collections.defaultdict(list)
         self._declared: set[tuple[int, str]] = set()
         self._order: dict[ast.AST, int] = {}
-        self._defined_at: dict[int, int] = {}  # by a function's scope
+        self._functions: dict[int, ast.AST] = {}  # by their scope
         self._stack: tuple[Any, ...] = ()
         self._branches: dict[ast.AST, dict[ast.AST, int]] = {}
         super().__init__(tree, withDoctest=False)
@@ -70,7 +72,7 @@ class Scopes(checker.Checker):  # type: ignore[misc]
                     first = self._first(bindings, before, set(self._blocks(name))) if before > 1 else 0
                     return Reach(bindings, first, None if is_later else before)
             if isinstance(scope, checker.FunctionScope):
-                at, is_later = self._defined_at.get(id(scope), at), True
+                at, is_later = self._order[self._functions[id(scope)]], True
         return None
 
     def exports(self) -> Iterator[tuple[str, Reach]]:
@@ -103,6 +105,8 @@ class Scopes(checker.Checker):  # type: ignore[misc]
             if child is None:
                 continue
             parents[child], kind = parent, type(child)
+            if kind in _ENDS and (function := self._functions.get(id(self.scope))):
+                self.ends.setdefault(function, []).append(child)
             if (fields := _PARTS.get(kind)) is None or (kind in _TARGETS and type(child.ctx) is ast.Store):  # type: ignore[attr-defined]
                 super().handleNode(child, parent)
             elif kind is ast.Name:
@@ -143,7 +147,7 @@ class Scopes(checker.Checker):  # type: ignore[misc]
 
     def handleChildren(self, tree: ast.AST, omit: object = None) -> None:
         if isinstance(tree, (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)):
-            self._defined_at[id(self.scope)] = self._order[tree]
+            self._functions[id(self.scope)] = tree
         super().handleChildren(tree, omit)
 
     def GLOBAL(self, node: ast.Global | ast.Nonlocal) -> None:

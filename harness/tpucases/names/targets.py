@@ -6,7 +6,6 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from ..environments.jax_recipes import bare_jax_recipe
-from ..environments.packages import import_path
 from ..environments.releases import parse_version
 from ..environments.store import build
 from ..frameworks import JAX, Framework
@@ -27,11 +26,8 @@ def of_version(framework: Framework, version: str | None, pins: Sequence[str], s
     return _from_environment(framework, framework.releases.python(None, wanted, pins), say)
 
 
-def of_environment(
-    framework: Framework, python: Path, say: Callable[[str], None], path: list[str] | None = None
-) -> Target | None:
-    """None if the framework is not installed there. `path` is its import path, where that is known already."""
-    path = import_path(python) if path is None else path
+def of_environment(framework: Framework, python: Path, path: list[str], say: Callable[[str], None]) -> Target | None:
+    """Of the interpreter with this import path. None if the framework is not installed there."""
     installed = {
         root: found.version
         for root in ROOTS[framework.name]

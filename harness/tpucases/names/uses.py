@@ -121,12 +121,25 @@ class _Reader:
             case ast.Attribute(value, attribute):
                 return extended(self._of(value), attribute)
             case ast.Call(function):
-                return extended(self._of(function), CALL)
+                return extended(self._of(function), CALL) or self._returned_by(function)
             case ast.IfExp(_, one, other):
                 return _joined_but_none(self._under_guard(side, self._or_none(side)) for side in (one, other))
             case ast.Constant(None):
                 return None
         return OTHER
+
+    def _returned_by(self, name: ast.expr) -> Meanings:
+        """For `model = build_model()`."""
+        reach = self._scopes.reach(name) if isinstance(name, ast.Name) and name in self._scopes.loads else None
+        function = reach.bindings[0].node if reach and len(reach.bindings) == 1 else None
+        if not isinstance(function, ast.FunctionDef) or function.decorator_list:
+            return OTHER
+        if function not in self._known:
+            self._known[function] = OTHER
+            ends = self._scopes.ends.get(function, ())
+            values = (self._of(end.value) if isinstance(end, ast.Return) and end.value else OTHER for end in ends)
+            self._known[function] = joined(values)
+        return self._known[function] or OTHER
 
     def _of_name(self, name: ast.Name) -> Meanings | None:
         reach, outside = self._scopes.reach(name), self._scopes.from_outside.get(name.id)
