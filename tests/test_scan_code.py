@@ -1,5 +1,9 @@
 """What `scan` makes of code: imports, aliases, scopes, guards and keywords."""
 
+import re
+import sysconfig
+from pathlib import Path
+
 import pytest
 from scanned import names
 
@@ -52,6 +56,13 @@ LOCAL = "tensorflow.keras.layers.LocallyConnected2D"
         (
             TF + "def make():\n    m = tf.keras.Model(x, y)\n    return m\nm = make()\nm.fit_generator(x)",
             ["tensorflow.keras.Model.fit_generator"],
+        ),
+        (TF + "x[0] += 1\nx.y += [tf.estimator.RunConfig for _ in tf.range(1)]", [RUN_CONFIG]),
+        ("from keras.optimizers.legacy import Adam\nclass Mine(Adam): pass", ["keras.optimizers.legacy.Adam"]),
+        (
+            TF + "s = tf.distribute.get_strategy()\nif tpu:\n    s = tf.distribute.experimental.TPUStrategy(tpu)\n"
+            "s.run(f), s.experimental_run_v2(f)",
+            ["tensorflow.distribute.experimental.TPUStrategy.experimental_run_v2"],
         ),
         # None of these is ready for a missing name.
         (TF + "try:\n    tf.estimator.RunConfig\nexcept ValueError:\n    pass", [RUN_CONFIG]),
@@ -201,6 +212,17 @@ def test_code_that_asks_for_tf_keras_is_held_against_it(scan, line, is_set):
     answer = scan({"train.py": f"{line}\nimport net", "net.py": TF + "tf.keras.layers.LocallyConnected2D"})
     assert names(answer) == ([] if is_set else [LOCAL])
     assert ("taken as tf-keras" in repr(answer)) == is_set
+
+
+def test_varied_code_is_read_to_its_end(scan):
+    """The standard library's, with a missing name put in many kinds of places."""
+    folder = Path(sysconfig.get_path("stdlib"))
+    sources = [folder / name for name in ("dataclasses.py", "typing.py", "asyncio/tasks.py", "traceback.py")]
+    for source in sources:
+        answer = scan(
+            TF + re.sub(r"\b(sys|isinstance|len)\b(?=[.(])", "tf.nowhere", source.read_text(encoding="utf-8"))
+        )
+        assert (answer.unread, bool(answer.missing)) == ([], True)
 
 
 def test_long_chains_and_many_bindings_give_an_answer(scan):

@@ -104,6 +104,8 @@ def _of_method(meaning: Meaning, keywords: tuple[str, ...], names: Names) -> lis
 
 def _method(meaning: Meaning, names: Names) -> Found:
     *made, call, method = meaning.parts
-    value = names.find(made, meaning.imported).value if call == CALL else None
+    if made[-2:] == ["distribute", "get_strategy"]:  # the other branch of most searches for a TPU
+        made[-1] = "Strategy"
+    value = names.find(made, min(meaning.imported, len(made))).value if call == CALL else None
     space = names.space(value) if value else None
     return names.attribute(value, [method]) if value and space and space.call and not names.is_stub(value) else Found()

@@ -108,6 +108,7 @@ class Scopes(checker.Checker):  # type: ignore[misc]
             if kind in _ENDS and (function := self._functions.get(id(self.scope))):
                 self.ends.setdefault(function, []).append(child)
             if (fields := _PARTS.get(kind)) is None or (kind in _TARGETS and type(child.ctx) is ast.Store):  # type: ignore[attr-defined]
+                parents.update(dict.fromkeys(getattr(child, "generators", ()), child))  # it may pass over these
                 super().handleNode(child, parent)
             elif kind is ast.Name:
                 self.handleNodeLoad(child)  # type: ignore[arg-type]
@@ -118,6 +119,15 @@ class Scopes(checker.Checker):  # type: ignore[misc]
 
     def handleAnnotation(self, annotation: ast.expr | None, node: ast.AST) -> None:
         self.handleNode(annotation, node)
+
+    def TYPEALIAS(self, node: ast.AST) -> None:
+        """Python evaluates a `type` statement, and the bound of a type parameter, only on demand."""
+
+    TYPEVAR = PARAMSPEC = TYPEVARTUPLE = TYPEALIAS
+
+    def AUGASSIGN(self, node: ast.AugAssign) -> None:
+        self.handleNode(node.value, node)
+        self.handleNode(node.target, node)
 
     def handleNodeLoad(self, node: ast.Name, *_: object) -> None:
         if len(self._stack) != len(self.scopeStack) or self._stack[-1] is not self.scopeStack[-1]:

@@ -89,10 +89,12 @@ class _Reader:
                 meanings = extended(meanings, node.attr)
             patched.update(_assigned(node, parent))
             call = parent if isinstance(parent, ast.Call) and parent.func is node else None
-            if meanings and (call or (is_new and not any(CALL in meaning.parts for meaning in meanings))):
+            is_base = isinstance(parent, ast.ClassDef) and node in parent.bases  # its instances will call it
+            if meanings and (call or is_base or (is_new and not any(CALL in meaning.parts for meaning in meanings))):
                 part, always_runs = self._standing(name)
+                given = call.keywords if call else []
                 keywords = (
-                    tuple((one.arg, self._place(one, part)) for one in call.keywords if one.arg) if call else None
+                    tuple((one.arg, self._place(one, part)) for one in given if one.arg) if call or is_base else None
                 )
                 yield Use(
                     meanings, self._place(name, part), self._guards.of(name), is_new, keywords, False, always_runs
