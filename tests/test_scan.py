@@ -152,7 +152,8 @@ def test_a_notebook_is_read_cell_by_cell(scan):
         SCRIPT.replace("\n", "\r\n").encode(),
         SCRIPT.replace("\n", "\r").encode(),
         SCRIPT.replace("tf\n", "tf  # café\n").encode("latin-1"),
-        SCRIPT + "!pip install something\n",
+        pytest.param(SCRIPT + "!pip install something\n" * 2000, id="commands"),
+        SCRIPT + "%time for _ in range(3): pass\ntf.function?\n",
         SCRIPT.replace(" ", "\N{NO-BREAK SPACE}"),
     ],
 )
@@ -163,7 +164,7 @@ def test_a_script_as_it_is_really_saved_gives_the_same_answer(scan, saved):
 @pytest.mark.parametrize(
     ("name", "text", "reason"),
     [
-        ("a.py", "print 'Python 2'", "a.py:1:1: Not scanned. It does not parse"),
+        ("a.py", "print 'Python 2'", "a.py:1:1: Not scanned. It does not parse in Python 3"),
         ("a.py", SCRIPT.encode("utf-16"), "UTF-16"),
         ("a.py", "x = " + "-" * 50_000 + "1", "nested too deeply"),
         ("a.py", "if a: pass\n" + "elif a: pass\n" * 600, "nested too deeply"),
@@ -177,6 +178,12 @@ def test_a_file_that_cannot_be_read_is_named_and_the_rest_go_on(scan, monkeypatc
     alone, beside = scan({name: text}), scan({"b.py": SCRIPT}, ".")
     assert (alone.status, beside.status, [one.file for one in beside.unread]) == (3, 1, [name])
     assert reason in repr(beside)
+
+
+def test_a_fault_of_our_own_in_one_file_loses_no_other(scan, monkeypatch):
+    monkeypatch.setattr(parsing, "as_python", lambda _: 1 / 0)
+    answer = scan({"a.py": "tf.function?", "b.py": SCRIPT}, ".")
+    assert (len(answer.missing), "unexpected fault" in answer.unread[0].reason) == (1, True)
 
 
 def test_a_folder_is_walked_without_what_is_not_the_users(scan):

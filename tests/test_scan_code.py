@@ -64,7 +64,17 @@ LOCAL = "tensorflow.keras.layers.LocallyConnected2D"
             "s.run(f), s.experimental_run_v2(f)",
             ["tensorflow.distribute.experimental.TPUStrategy.experimental_run_v2"],
         ),
+        (TF + "tf.keras.saving.load_model", ["tensorflow.keras.saving.load_model"]),
+        (
+            TF + "tf.distribute.TPUStrategy().experimental_run_v2()",
+            ["tensorflow.distribute.TPUStrategy.experimental_run_v2"],
+        ),
         # None of these is ready for a missing name.
+        (
+            TF + "VERSION = 3\nif use_tfrecords and VERSION > 1 and FLAGS.use_tfds:\n    tf.estimator.RunConfig",
+            [RUN_CONFIG],
+        ),
+        (TF + "m = tf.keras.Sequential()\nm.estimator = tf.keras.estimator = 1\ntf.estimator.RunConfig", [RUN_CONFIG]),
         (TF + "try:\n    tf.estimator.RunConfig\nexcept ValueError:\n    pass", [RUN_CONFIG]),
         (TF + "try:\n    pass\nexcept AttributeError:\n    pass\nfinally:\n    tf.estimator.RunConfig", [RUN_CONFIG]),
         ("try:\n    import tensorflow as tf\nexcept ImportError:\n    tf = None\ntf.estimator.RunConfig", [RUN_CONFIG]),
@@ -109,6 +119,18 @@ GUARDED = [
     "def f():\n    if tf.__version__ >= '2':\n        return\n    tf.Session()",
     "def old():\n    tf.Session()\nif tf.__version__ < '2':\n    old()",
     "import typing\nif typing.TYPE_CHECKING:\n    from tensorflow import estimator",
+    "def f():\n    try:\n        return tf.function\n    except AttributeError:\n        pass\n    return tf.Session",
+    "class A:\n    def f(self):\n        self.old = tf.__version__ < '2'\n        if self.old:\n            tf.Session",
+    "if tf.keras.backend.backend() == 'theano':\n    tf.Session",
+    "if False:\n    tf.Session",
+    "tf.gfile = tf.io.gfile\ntf.gfile.GFile",
+    "setattr(tf, 'gfile', tf.io.gfile)\ntf.gfile.GFile",
+    "for name in ('gfile', 'Session'):\n    setattr(tf, name, getattr(tf.compat.v1, name))\ntf.Session",
+    "tf.__dict__['gfile'] = tf.io.gfile\ntf.gfile.GFile",
+    "import tf_keras\ntf.keras = tf_keras\ntf.keras.layers.LocallyConnected2D",
+    "import sys, tf_keras\nsys.modules['keras'] = tf_keras\nimport keras\nkeras.backend.mean",
+    "tf.reduce_mean = tf.compat.v1.reduce_mean\ntf.reduce_mean(x, keep_dims=True)",
+    "m = tf.keras.Sequential()\nm.fit_generator = m.fit\nm.fit_generator(x)",
     "def f(x: 'tf.Session'):\n    y: tf.Session = x",
 ]
 
@@ -145,15 +167,15 @@ def test_a_guarded_name_is_counted_and_is_no_finding(scan, code):
         "from . import jax\njax.tree_map",
         "from keras.backend import *\nsum(x), max(x)",
         "from tensorflow.keras.layers import *\nfrom mine import *\nLocallyConnected2D",
-        "tf.gfile = tf.io.gfile\ntf.gfile.GFile",
-        "setattr(tf, 'gfile', tf.io.gfile)\ntf.gfile.GFile",
+        "for _ in x:\n    if y:\n        tf.Session\n    tf = Mine()",
+        "[tf := Mine() for _ in x]\ntf.Session",
+        "import tensorflow.keras.saving\ntf.keras.saving.load_model",
         "tf.__version__, tf.__file__, tf.float32.max, tf.losses.mse, tf.train.Example.FromString",
         "isinstance(x, tf.keras.optimizers.legacy.Optimizer)",
         "tf.keras.optimizers.Adam(decay=1, clipnorm=1), tf.keras.layers.Dense(1, input_shape=(1,), name='x')",
         "tf.keras.layers.Embedding(1, 1, input_length=2), tf.keras.layers.LeakyReLU(alpha=1)",
         "tf.keras.Model(inputs=x, outputs=y), tf.Variable(1, trainable=False)",
         "m = tf.keras.Sequential()\nm.mine(), m.optimizer.anything(), m.history",
-        "m = tf.keras.Sequential()\nm.fit_generator = m.fit\nm.fit_generator(x)",
         "m = tf.keras.Sequential()\nm = Mine(m)\nm.fit_generator(x)",
         "def make():\n    if x:\n        return make()\n    return tf.keras.Model()\nm = make()\nm.fit_generator(x)",
         "@wrapped\ndef make():\n    return tf.keras.Model()\nm = make()\nm.fit_generator(x)",
@@ -188,6 +210,18 @@ def test_the_users_own_modules_are_followed(scan):
     ]
 
 
+def test_a_flag_may_come_from_another_module(scan):
+    compat = TF + "OLD = tf.__version__ < '2'\nDEBUG = True\ndef old():\n    return hasattr(tf, 'Session')"
+    code = "import compat\nfrom compat import *\nif OLD: tf.Session\nif compat.old(): tf.Session\nif DEBUG: tf.contrib"
+    assert names(scan({"train.py": code, "compat.py": compat})) == ["tensorflow.contrib"]
+
+
+def test_what_keras_2_accepts_by_a_trick_is_no_finding(scan):
+    layout = "tf.keras.layers.Dense(1, kernel_layout=x), tf.keras.layers.BatchNormalization(gamma_layout=x)\n"
+    scaled = "o = tf.keras.mixed_precision.LossScaleOptimizer(x)\no.apply_gradients(x)"
+    assert [scan(TF + layout + scaled, tf=version).missing for version in ("2.9.3", "2.15.1")] == [[], []]
+
+
 def test_a_module_that_is_imported_under_a_guard_is_left_alone(scan):
     assert not scan({"a.py": TF + "if tf.__version__ < '2':\n    import old", "old.py": TF + "tf.Session"}).missing
 
@@ -203,6 +237,8 @@ def test_a_file_of_the_users_hides_a_package_unless_it_lies_in_one(scan):
     [
         ("os.environ['TF_USE_LEGACY_KERAS'] = '1'", True),
         ('os.environ.setdefault("TF_USE_LEGACY_KERAS", "True")', True),
+        ("os.environ.update({'TF_USE_LEGACY_KERAS':\n str(1)})", True),
+        ("'Set TF_USE_LEGACY_KERAS=1 first.'\n!export TF_USE_LEGACY_KERAS=1", False),
         ("%env TF_USE_LEGACY_KERAS=1", True),
         ("os.environ['TF_USE_LEGACY_KERAS'] = '0'", False),
         ("# os.environ['TF_USE_LEGACY_KERAS'] = '1'", False),

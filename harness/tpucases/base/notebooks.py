@@ -48,5 +48,8 @@ def as_python(source: str) -> str:
     # IPython drops blank lines at the top, and joins a command's lines.
     blank = source[: len(source) - len(source.lstrip())].count("\n")
     source = _CONTINUED_COMMAND.sub(lambda found: found[0].replace("\\\n", " ") + "\n" * found[0].count("\n"), source)
-    transformed: str = TransformerManager().transform_cell(source)  # type: ignore[no-untyped-call]
+    try:
+        transformed: str = TransformerManager().transform_cell(source)  # type: ignore[no-untyped-call]
+    except RuntimeError:  # it gives up after 500 such lines, and a notebook could not run that cell either
+        return source
     return "\n" * blank + transformed

@@ -7,19 +7,16 @@ from ..catalog.case import Sign
 from ..child.core.versions import release
 from .answer import Absence
 from .lacks import Lack, having
-from .meanings import Meaning
+from .meanings import Meaning, plainly
 from .replacements import Replacement, replacement_for
 from .table import Names, releases_of
 
-_KERAS = re.compile(
-    r"^(tf_keras|tensorflow(\.compat\.v[12]|\.python)?\.keras|tensorflow(?=\.(optimizers|losses|metrics|initializers)\b))\b"
-)
 _V1 = ("tensorflow", "compat", "v1")
 
 
 def absence(lack: Lack, names: Names) -> Absence:
     versions = [one.release.version for one in having(lack, releases_of(names.release.framework))]
-    name = _KERAS.sub("keras", lack.name.replace("tensorflow.compat.v2", "tensorflow"))
+    name = plainly(lack.name)
     is_newer = bool(versions) and release(versions[0]) > release(names.release.version)
     tested = None if is_newer else _tested(name, lack, names)
     first_lacking = lack.meaning.parts[: lack.at + 1 or None]
@@ -56,6 +53,8 @@ def _moved(lack: Lack, names: Names) -> str | None:
         return None
     stable = tuple(part for part in parts if part != "experimental")
     places = [stable, ("tensorflow", *parts) if parts[0] == "keras" else (*_V1, *parts[1:])]
+    if parts[:2] == ("tensorflow", "keras"):
+        places.append(parts[1:])
     if names.release.framework == "jax":
         places = [stable, (parts[0], "extend", *parts[1:])]
     found = next((one for one in places if one != parts and _has(names, one) and len(one) > 1), None)

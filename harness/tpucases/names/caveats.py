@@ -19,7 +19,7 @@ def caveats(demands: Demands, target: Target, beyond: set[str]) -> Iterator[str]
     if absent:
         title = FRAMEWORK_TITLES[release.framework]
         yield f"Not checked, as the environment of {title} {release.version} has none: {', '.join(sorted(absent))}."
-    if inside := sorted(name for name in beyond if name.partition(".")[0] not in absent):
+    if inside := sorted(name for name in beyond if name.partition(".")[0] not in absent and ".__" not in name):
         more = f" and {len(inside) - _SHOWN} more" if len(inside) > _SHOWN else ""
         yield f"Not checked beyond a private module or an object: {', '.join(inside[:_SHOWN])}{more}."
     if any(

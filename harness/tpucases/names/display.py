@@ -5,9 +5,10 @@ from collections.abc import Iterator, Sequence
 
 from ..base import printable
 from ..catalog.case import FRAMEWORK_TITLES
-from .answer import Answer, Missing, Unread
+from .answer import Answer, Guarded, Missing, Unread
 
-NO_PROOF = "That a name exists does not prove that the code runs, or computes the same: a rehearsal runs it."
+_SHOWN = 5  # of the guarded names
+_NO_PROOF = "That a name exists does not prove that the code runs, or computes the same: a rehearsal runs it."
 
 
 class Scan(Answer, frozen=True):
@@ -23,6 +24,7 @@ def as_text(answer: Answer, width: int = 100) -> str:
         "\n".join(f"{_place_of(one)}: Not scanned. {one.reason}" for one in answer.unread),
         "\n".join(_ways(answer, width)),
         "\n".join(_wrapped(note, width) for note in answer.notes),
+        "\n".join(f"No finding, under a guard: {one.name} at {_place_of(one)}" for one in answer.guarded[:_SHOWN]),
         _wrapped(_totals(answer), width),
     ]
     return printable("\n\n".join(filter(None, parts)))
@@ -40,7 +42,7 @@ def _listed(missing: Sequence[Missing], width: int = 100) -> Iterator[str]:
         given |= {(one.name, one.replacement), one.code}
 
 
-def _place_of(one: Missing | Unread) -> str:
+def _place_of(one: Missing | Guarded | Unread) -> str:
     file = one.file.replace("\n", "\\n")
     return ":".join(map(str, filter(None, [file, one.cell and f"cell {one.cell}", one.line, one.column])))
 
@@ -62,7 +64,7 @@ def _ways(answer: Answer, width: int) -> Iterator[str]:
     elif answer.tf_keras_serves is not None:
         yield "tf-keras would not serve: names are missing with it too."
     if answer.names_checked:
-        yield _wrapped(NO_PROOF, width)
+        yield _wrapped(_NO_PROOF, width)
         yield from (f"    {command}" for command in answer.rehearse)
         if not answer.rehearse and any([*answer.all_names_exist_on.values(), *answer.also_on_earlier.values()]):
             yield "The virtual TPU cannot rehearse on so old a version."

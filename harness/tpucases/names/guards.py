@@ -8,10 +8,13 @@ from collections.abc import Callable, Iterator, Sequence
 
 from .scopes import Binding, Scopes
 
-_OF_A_VERSION = re.compile(
-    r"__version\w*|(GIT_)?VERSION|version_info|TYPE_CHECKING|executing_eagerly|find_spec|get_distribution"
-    r"|(?i:\w*(tf|tensorflow|keras|jax|jaxlib|tfa|addons)_?(v?\d\w*|version\w*|available|installed)"
-    r"|_?(is|has|have|use)_?(legacy_)?(tf|tensorflow|keras|jax|tfa|addons)\w*)"
+_OF_A_VERSION = re.compile(r"__version\w*|version_info|TYPE_CHECKING|executing_eagerly|find_spec|get_distribution")
+# What a library's own flag is called, such as IS_TF2, is_keras_available or JAX_VERSION.
+_FRAMEWORK, _NUMBER = "(tf|tensorflow|keras|jax|jaxlib|tfa|addons)", r"v?\d+(_\d+|_or_\w+|_plus)*"
+_NAMED_AS_A_FLAG = re.compile(
+    rf"_?((is|has|have|use|using)_?(legacy_)?{_FRAMEWORK}(_?{_NUMBER}|_available|_installed)?"
+    rf"|{_FRAMEWORK}_?({_NUMBER}|(major_|minor_)?version\w*|available|installed))",
+    re.IGNORECASE,
 )
 _ASKS_FOR_A_NAME = ("hasattr", "getattr", "dir", "vars", "signature", "getfullargspec")
 _SUPPRESSES = ("suppress", "raises", "assertRaises", "assertRaisesRegex")
@@ -19,6 +22,7 @@ _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 # These guard none of their parts.
 _PLAIN = {ast.Attribute, ast.Call, ast.keyword, ast.Assign, ast.Expr, ast.Return, ast.BinOp, ast.List, ast.Tuple}
 _STEPS = 4  # through how many assignments and functions a test is followed
+Asks = Callable[[ast.expr], bool]
 
 
 class Guard(enum.IntFlag):
@@ -29,11 +33,14 @@ class Guard(enum.IntFlag):
 
 
 class Guards:
-    """`is_followed` tells whether an expression stands for something of a framework."""
+    """`is_followed` tells whether an expression stands for something of a framework or of another file of the user's.
 
-    def __init__(self, scopes: Scopes, tree: ast.Module, is_followed: Callable[[ast.expr], bool]) -> None:
-        self._scopes, self._is_followed = scopes, is_followed
-        self._of_node: dict[ast.AST, Guard] = {tree: Guard.NONE}
+    `is_others_flag` tells whether it is a flag that such a file sets.
+    """
+
+    def __init__(self, scopes: Scopes, is_followed: Asks, is_others_flag: Asks) -> None:
+        self._scopes, self._is_followed, self._is_others_flag = scopes, is_followed, is_others_flag
+        self._of_node: dict[ast.AST, Guard] = {scopes.root: Guard.NONE}
         self._of_children: dict[ast.AST, dict[ast.AST, Guard]] = {}
         self._flags: dict[int, bool] = {}
         self._mentions: dict[str, list[ast.Name]] = {}
@@ -119,6 +126,8 @@ class Guards:
 
     def _leaves_on_a_test(self, statement: ast.AST) -> bool:
         """Not by `raise`, with which many a script demands a lowest version."""
+        if isinstance(statement, ast.Try) and isinstance(statement.body[-1], ast.Return):
+            return self._guard(statement)[0] is Guard.NAMES
         if not isinstance(statement, ast.If):
             return False
         last = statement.body[-1]
@@ -127,27 +136,38 @@ class Guards:
 
     def _is_test(self, expression: ast.AST, steps: int = _STEPS) -> bool:
         """Whether it asks for a version or a name, itself or through a flag."""
-        for node in ast.walk(expression):
-            if isinstance(node, (ast.Name, ast.Attribute)) and _OF_A_VERSION.fullmatch(_word(node)):
-                return True
-            if isinstance(node, ast.Call) and node.args:
-                word = _word(node.func)
-                if word == "version" or (word in _ASKS_FOR_A_NAME and self._is_followed(node.args[0])):
-                    return True
-            if steps and isinstance(node, ast.Name) and node in self._scopes.loads and self._is_flag(node, steps - 1):
-                return True
-        return False
+        if isinstance(expression, ast.Constant):
+            return not expression.value and not isinstance(self._scopes.parents[expression], ast.BoolOp)  # `if False:`
+        return any(self._asks(node, steps) for node in ast.walk(expression))
 
-    def _is_flag(self, name: ast.Name, steps: int) -> bool:
-        """`if tfa:` asks whether an import went well, and `if tf.test.is_gpu_available():` does not."""
-        if (reach := self._scopes.reach(name)) is None:
+    def _asks(self, node: ast.AST, steps: int) -> bool:
+        if isinstance(node, ast.Call):
+            word, of_framework = _word(node.func), bool(node.args) and self._is_followed(node.args[0])
+            asks_backend = word == "backend" and self._is_followed(node.func)
+            return (
+                asks_backend or (word == "version" and bool(node.args)) or (word in _ASKS_FOR_A_NAME and of_framework)
+            )
+        if not isinstance(node, (ast.Name, ast.Attribute)) or node not in self._scopes.parents:
             return False
-        if reach.bindings[0].imported and isinstance(self._scopes.parents[name], ast.Attribute):
-            return False
-        if id(reach.bindings) not in self._flags:
-            self._flags[id(reach.bindings)] = False
-            self._flags[id(reach.bindings)] = any(self._sets_flag(binding, steps) for binding in reach.bindings)
-        return self._flags[id(reach.bindings)]
+        word = _word(node)
+        if _OF_A_VERSION.fullmatch(word) or (word in ("VERSION", "GIT_VERSION") and self._is_followed(node)):
+            return True
+        is_owner = isinstance(self._scopes.parents[node], ast.Attribute)
+        if (not is_owner and _NAMED_AS_A_FLAG.fullmatch(word)) or (steps and self._is_others_flag(node)):
+            return True
+        if isinstance(node, ast.Attribute):
+            bindings = self._scopes.stores.get(word)
+        else:
+            reach = self._scopes.reach(node) if node in self._scopes.loads else None
+            # `if tfa:` asks whether an import went well, and `if tf.test.is_gpu_available():` does not.
+            bindings = reach.bindings if reach and not (is_owner and reach.bindings[0].imported) else None
+        return bool(steps and bindings and self.is_flag(bindings, steps - 1))
+
+    def is_flag(self, bindings: list[Binding], steps: int = _STEPS) -> bool:
+        if id(bindings) not in self._flags:
+            self._flags[id(bindings)] = False
+            self._flags[id(bindings)] = any(self._sets_flag(binding, steps) for binding in bindings)
+        return self._flags[id(bindings)]
 
     def _sets_flag(self, binding: Binding, steps: int) -> bool:
         node = binding.node

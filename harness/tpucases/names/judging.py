@@ -10,11 +10,12 @@ from .advice import absence
 from .answer import Guarded, Missing
 from .guards import Guard
 from .lacks import Lack, Need, is_recorded, known, lacks
-from .meanings import CALL
+from .meanings import CALL, plainly
+from .patches import ANY
 from .project import File, Group
 from .table import Names
 from .targets import Target
-from .uses import Place, Use
+from .uses import Use
 
 
 class Demand(NamedTuple):
@@ -25,10 +26,17 @@ class Demand(NamedTuple):
     group: Group
 
     def is_ready_for(self, lack: Lack) -> bool:
-        return lack.expected or bool(self.guard & (Guard.KEYWORDS if lack.keyword else Guard.NAMES))
+        is_guarded = lack.expected or self.guard & (Guard.KEYWORDS if lack.keyword else Guard.NAMES)
+        return bool(is_guarded or (self.group.patched and not self.group.patched.isdisjoint(_patches_for(lack))))
 
     def lacks(self, names: Names) -> list[Lack]:
-        return lacks(self.need, names, self.group.patched)
+        return [lack for lack in lacks(self.need, names) if not self._is_imported(lack, names)]
+
+    def _is_imported(self, lack: Lack, names: Names) -> bool:
+        """An import statement makes a submodule an attribute."""
+        parts, count = lack.meaning.parts, lack.at + 1
+        may_be = lack.kind == "name" and count > lack.meaning.imported and parts[:count] in self.group.imported
+        return may_be and names.find(parts, count).lacking is None
 
     def names(self) -> list[str]:
         return [".".join(meaning.parts) for meaning in self.need.meanings]
@@ -47,9 +55,11 @@ class Demands:
         described = functools.cache(lambda lack, names: msgspec.structs.asdict(absence(lack, names)))
         for demand, uses in self.uses.items():
             names = target(demand.group.legacy_keras)
-            for lack in demand.lacks(names):
-                for file, use in uses:
-                    place: Place = dict(use.keywords or ()).get(lack.keyword or "", use.place)
+            found = demand.lacks(names)
+            for file, use in uses if found else ():
+                places = dict(use.keywords or ())
+                for lack in found:
+                    place = places.get(lack.keyword or "", use.place)
                     where = {"file": str(file.path), "line": place.line, "column": place.column, "cell": place.cell}
                     if demand.is_ready_for(lack):
                         yield Guarded(lack.name, **where)  # type: ignore[arg-type]
@@ -104,6 +114,15 @@ def demands_by_framework(files: Sequence[File], keras_with: str | None) -> dict[
             framework = "jax" if "jax" in own or (own == {"keras"} and keras_on_jax) else "tensorflow"
             found.setdefault(framework, Demands()).uses[demand] = places
     return found
+
+
+def _patches_for(lack: Lack) -> Iterator[str]:
+    """Each name whose assignment could make up for it."""
+    parts = lack.meaning.parts
+    yield from (plainly(".".join(parts[:count])) for count in range(1, len(parts) + 1))
+    yield plainly(".".join([*parts[: lack.at], ANY]))
+    if CALL in parts:  # the class may have been given the method
+        yield plainly(lack.name)
 
 
 def _on_tf_keras(need: Need) -> Need:

@@ -1,13 +1,13 @@
 """What a release lacks of one use."""
 
 import functools
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from ..child.core.names.messages import CALLABLE
 from .answer import Kind
 from .meanings import CALL, Meaning, Meanings
-from .table import Found, Names, recorded
+from .table import Found, Names, recorded, releases_of
 
 
 class Lack(NamedTuple):
@@ -31,14 +31,17 @@ class Need(NamedTuple):
     keywords: tuple[str, ...] | None
 
 
-def lacks(need: Need, names: Names, patched: Collection[str] = ()) -> list[Lack]:
+def lacks(need: Need, names: Names) -> list[Lack]:
     """Where a name has several meanings, only what all of them lack is certain."""
     each = [_lacks(meaning, need.keywords, names) for meaning in known(need.meanings)]
-    each = [[lack for lack in found if lack.at < 0 or lack.meaning.parts[lack.at] not in patched] for found in each]
+    if not all(each) and not any(found[0].expected for found in each if found):
+        return []
     # If a guarded import fails, the name has one of its other meanings.
-    each = [found for found in each if not (found and found[0].expected)] or each
-    shared = [lack for lack in each[0] if all(_fails_too(lack, found) for found in each)] if each else []
-    return [lack for lack in shared if need.is_new or lack.kind != "name"]
+    first, *others = [found for found in each if not (found and found[0].expected)] or each or [[]]
+    for found in others:
+        refused = {lack.keyword for lack in found}
+        first = [lack for lack in first if refused and (not lack.keyword or None in refused or lack.keyword in refused)]
+    return [lack for lack in first if need.is_new or lack.kind != "name"]
 
 
 @functools.cache
@@ -68,10 +71,6 @@ def _is_in_star(meaning: Meaning) -> bool:
     return any(names.find(parts, meaning.imported).value is not None for names in recorded())
 
 
-def _fails_too(lack: Lack, others: Sequence[Lack]) -> bool:
-    return any(other.keyword in (None, lack.keyword) or not lack.keyword for other in others)
-
-
 @functools.lru_cache(maxsize=2**16)
 def _lacks(meaning: Meaning, keywords: tuple[str, ...] | None, names: Names) -> list[Lack]:
     if CALL in meaning.parts:
@@ -94,9 +93,12 @@ def _of_method(meaning: Meaning, keywords: tuple[str, ...], names: Names) -> lis
     refused = [one for one in keywords if accepted is not None and one not in accepted]
     if at is None and not refused:
         return []
-    others = [(other, _method(meaning, other).value or "") for other in recorded()]
+    others = [(other, _method(meaning, other).value or "") for other in releases_of(names.release.framework)]
     if at is not None:
-        is_method = any(value.startswith(CALLABLE) for _, value in others)
+        # TPUStrategy has had its name only since its base class lost some methods.
+        base = Meaning(("tensorflow", "distribute", "Strategy", *meaning.parts[-2:]))
+        bases = [_method(base, other).value or "" for other, _ in others if meaning.parts[-3].endswith("Strategy")]
+        is_method = any(value.startswith(CALLABLE) for value in [*bases, *(value for _, value in others)])
         return [Lack("method", meaning, len(meaning.parts) - 1)] if is_method else []
     lists = [other.keywords(value) for other, value in others if value]
     return [Lack("keyword", meaning, keyword=one) for one in refused if any(one in (had or [one]) for had in lists)]
@@ -108,4 +110,5 @@ def _method(meaning: Meaning, names: Names) -> Found:
         made[-1] = "Strategy"
     value = names.find(made, min(meaning.imported, len(made))).value if call == CALL else None
     space = names.space(value) if value else None
-    return names.attribute(value, [method]) if value and space and space.call and not names.is_stub(value) else Found()
+    is_plain_class = value and space and space.call and not space.open and not names.is_stub(value)
+    return names.attribute(value, [method]) if value and is_plain_class else Found()

@@ -1,11 +1,15 @@
 """The full names that a piece of code may stand for."""
 
 import functools
+import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
 CALL = "()"  # a part of a name: what comes after it belongs to the call's result
 _MOST_PARTS, _MOST_MEANINGS = 24, 8
+_KERAS = re.compile(
+    r"^(tf_keras|tensorflow(\.compat\.v[12]|\.python)?\.keras|tensorflow(?=\.(optimizers|losses|metrics|initializers)\b))\b"
+)
 
 
 class Meaning(NamedTuple):
@@ -21,6 +25,11 @@ class Meaning(NamedTuple):
 # Empty where it may also be something else, such as a local variable.
 Meanings = frozenset[Meaning]
 OTHER: Meanings = frozenset()
+
+
+def plainly(name: str) -> str:
+    """One spelling for each of the ways to Keras."""
+    return _KERAS.sub("keras", name.replace("tensorflow.compat.v2", "tensorflow"))
 
 
 def joined(each: Iterable[Meanings]) -> Meanings:

@@ -1,7 +1,9 @@
 """From a file to syntax trees. Nothing is run."""
 
 import ast
+import contextlib
 import re
+import sys
 import warnings
 from pathlib import Path
 from typing import NamedTuple
@@ -10,12 +12,14 @@ from ..base.errors import TpucasesError
 from ..base.notebooks import as_python, code_cells, read_text
 
 MAX_CODE = 16 * 2**20  # characters in one file. Its tree takes some hundred times as many bytes.
-_MAX_WITH_MAGICS = 200_000  # IPython reads a cell again for each of its % and ! lines
+_MOST_FOR_IPYTHON = 20_000  # characters. It reads a cell again for each of its own lines.
+_PYTHON = f"Python {sys.version_info.major}.{sys.version_info.minor}"
 TOO_DEEP = "It is nested too deeply to be read. Split its longest expression or chain of `elif`."
 _WRITES_MODULE = re.compile(r"\A\s*%%(?:writefile|file) .*\.py[ \t]*$", re.MULTILINE)
-_TIMED_LINE = re.compile(r"^([ \t]*)(%time(?:it)? +)(?=[^\W\d])", re.MULTILINE)
+_TIMED_LINE = re.compile(r"^([ \t]*)(%time(?:it)? +)(?!-|(?:for|while|with|if)\b)", re.MULTILINE)
+_COMMAND = re.compile(r"^([ \t]*(?:\w+ *= *)?)(?:![^=\n]|%[a-z])(?:.*\\\n)*.*", re.MULTILINE)
 _BARE_COMMAND = re.compile(r"\s*(pip3?|conda|cd|ls|pwd|cat|cp|mv|rm|mkdir|env) .*\s*")  # IPython supplies the %
-_OF_IPYTHON = re.compile(r"^[ \t]*([!%?]|>>> |In \[|\w+ *= *[!%])|\?$|\A[ \t]", re.MULTILINE)
+_OF_IPYTHON = re.compile(r"^[ \t]*([!%?]|>>> |In \[)|\?$|\A\n*[ \t]", re.MULTILINE)
 
 
 class Part(NamedTuple):
@@ -52,7 +56,9 @@ def parse(path: Path) -> tuple[list[list[Part]], list[Fault]]:
         try:
             part = Part(cell, code, _tree(code))
         except SyntaxError as error:
-            faults.append(Fault(f"It does not parse: {error.msg.rstrip('.')}.", cell, error.lineno, error.offset))
+            faults.append(
+                Fault(f"It does not parse in {_PYTHON}: {error.msg.rstrip('.')}.", cell, error.lineno, error.offset)
+            )
         except (RecursionError, MemoryError):  # the parser's own stack is full
             faults.append(Fault(TOO_DEEP, cell))
         else:
@@ -67,12 +73,15 @@ def _tree(code: str) -> ast.Module:
     """A script may have a notebook's lines too: Colab leaves them in the .py files that it exports."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
+        with contextlib.suppress(SyntaxError):
+            return ast.parse("" if code.lstrip().startswith("%%") else code)
+        # IPython would hide a timed statement in a string, and is slow with many commands. Each line keeps its place.
+        timed = _TIMED_LINE.sub(lambda found: found[1] + "if 1:".ljust(len(found[2])), code)
         try:
-            return ast.parse(code)
+            return ast.parse(_COMMAND.sub(lambda found: f"{found[1]}0" + "\n" * found[0].count("\n"), timed))
         except SyntaxError:
             if _BARE_COMMAND.fullmatch(code):
                 return ast.parse("")
-            if len(code) > _MAX_WITH_MAGICS or not _OF_IPYTHON.search(code):
+            if len(code) > _MOST_FOR_IPYTHON or not _OF_IPYTHON.search(code):
                 raise
-        # IPython would hide a timed statement in a string. This keeps it, and its columns.
-        return ast.parse(as_python(_TIMED_LINE.sub(lambda found: found[1] + "if 1:".ljust(len(found[2])), code)))
+        return ast.parse(as_python(code))

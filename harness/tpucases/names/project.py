@@ -10,19 +10,18 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ..base.errors import TpucasesError
+from ..base.errors import TpucasesError, faults_as_errors
 from .guards import Guard
-from .meanings import CALL, Meaning, Meanings, joined
+from .meanings import Meaning, Meanings, joined, plainly
+from .modules import PACKAGES, Modules
 from .parsing import TOO_DEEP, Fault, parse
-from .table import ROOTS
+from .patches import ANY, settings
+from .resolving import Resolver
 from .uses import Program, Use, read_program
 
-_PACKAGES = {root for roots in ROOTS.values() for root in roots}
 _SUFFIXES = (".py", ".ipynb")
 _NOT_THE_USERS = {"__pycache__", "site-packages", "dist-packages", "node_modules"}
-_SETS = r"""["'\]\s]{0,9}[=,: ]\s{0,9}["']?"""
-_LEGACY_KERAS = re.compile(rf"TF_USE_LEGACY_KERAS{_SETS}(1|[Tt]rue)\b")
-_KERAS_ON_JAX = re.compile(rf"""(KERAS_BACKEND{_SETS}|set_backend\(["'])jax\b""")
+_MAY_HOLD_A_FLAG = re.compile(r"(?i)version|attr\(|Error|find_spec|eagerly")
 _STEPS = 8  # through how many of the user's modules a name is followed
 _EVERY_SECONDS = 5
 
@@ -34,13 +33,12 @@ class Group:
     files: list["File"]
     legacy_keras: bool = False
     keras_on_jax: bool = False
-    patched: set[str] = field(default_factory=set)
+    patched: set[str] = field(default_factory=set)  # in the spelling of `plainly`
+    imported: set[tuple[str, ...]] = field(default_factory=set)  # each module that an import statement passes
 
-    def read_settings(self, text: str) -> None:
-        for line in text.splitlines() if "KERAS" in text or "set_backend" in text else ():
-            code = line.partition("#")[0]
-            self.legacy_keras |= bool(_LEGACY_KERAS.search(code))
-            self.keras_on_jax |= bool(_KERAS_ON_JAX.search(code))
+    def set_variable(self, name: str, value: str) -> None:
+        self.legacy_keras |= name == "TF_USE_LEGACY_KERAS" and value in ("1", "true", "True", ANY)
+        self.keras_on_jax |= (name, value) == ("KERAS_BACKEND", "jax")
 
 
 @dataclass(eq=False)
@@ -55,7 +53,7 @@ class File:
     def __post_init__(self) -> None:
         self.group = Group([self])
         for name in ("TF_USE_LEGACY_KERAS", "KERAS_BACKEND"):
-            self.group.read_settings(f"{name}={os.environ.get(name)}")
+            self.group.set_variable(name, os.environ.get(name, ""))
 
 
 def read_project(paths: Sequence[Path], say: Callable[[str], None]) -> list[File]:
@@ -75,11 +73,10 @@ def no_collections() -> Iterator[None]:
 
 class _Project:
     def __init__(self, paths: Sequence[Path]) -> None:
-        self._given = [path for path in paths if path.is_dir()]
+        self._modules = Modules(paths)
         self._files: dict[str, File] = {}
         self._waiting: list[File] = []
-        self._folders = functools.cache(self._import_path)
-        self._module = functools.cache(self._find_module)
+        self._flags_in = functools.cache(self._read_flags)
         self._followed = functools.cache(self._follow)
         for path in paths:
             found = [self._file(one) for one in self._files_in(path)]
@@ -95,7 +92,7 @@ class _Project:
                 say(f"Read {count} of {len(self._waiting)} files...")
                 said = time.monotonic()
             if not file.faults:
-                self._read(file)
+                self._read_or_say_why_not(file)
                 gc.collect(0)  # its tree
         for file in self._waiting:
             for use in (use for program in file.programs for use in program.uses):
@@ -105,6 +102,10 @@ class _Project:
                     file.uses.append(
                         use if same else use._replace(meanings=meanings, is_new=use.is_new and not use.is_import)
                     )
+            for patch in (patch for program in file.programs for patch in program.patches):
+                file.group.patched.update(plainly(".".join(one.parts)) for one in self._followed(file, patch, _STEPS))
+            imports = (meaning.parts for use in file.uses if use.is_import for meaning in use.meanings)
+            file.group.imported.update(parts[:count] for parts in imports for count in range(2, len(parts) + 1))
         return self._waiting
 
     def _files_in(self, path: Path) -> Iterator[Path]:
@@ -130,58 +131,41 @@ class _Project:
             self._waiting.append(self._files[key])
         return self._files[key]
 
+    def _read_or_say_why_not(self, file: File) -> None:
+        try:
+            with faults_as_errors():
+                self._read(file)
+        except TpucasesError as error:
+            file.faults.append(Fault(str(error)))
+
     def _read(self, file: File) -> None:
         programs, file.faults = parse(file.path)
         for parts in filter(None, programs):
             try:
-                program = read_program(parts, lambda root: root in _PACKAGES or bool(self._module(file, (root,))))
+                program = read_program(parts, self._follower(file.path), functools.partial(self._is_flag, file.path))
             except RecursionError:
                 file.faults.append(Fault(TOO_DEEP))
                 continue
             file.programs.append(program)
-            file.group.patched |= program.patched
-            for part in parts:
-                file.group.read_settings(part.text)
+            for name, value in (setting for part in parts for setting in settings(part)):
+                file.group.set_variable(name, value)
             # What is imported under a guard may be for another version.
             imports = (use for use in program.uses if use.is_import and not use.guard & Guard.NAMES)
             for parts_ in {meaning.parts for use in imports for meaning in use.meanings}:
-                for path, _ in self._modules(file, parts_):
+                for path, _ in self._modules.along(file.path, parts_):
                     _unite(file.group, self._file(path).group)
 
-    def _import_path(self, folder: Path) -> list[Path]:
-        """Its own folder, those above it up to the top of its package, and the folder that was given."""
-        folders = [folder]
-        while (folders[-1] / "__init__.py").is_file() and folders[-1].absolute() != (
-            above := _above(folders[-1])
-        ).absolute():
-            folders.append(above)
-        return [*folders, *(given for given in self._given if folder.is_relative_to(given))]
+    def _follower(self, path: Path) -> Callable[[str], bool]:
+        return lambda root: root in PACKAGES or bool(self._modules.find(path, (root,)))
 
-    def _find_module(self, file: File, parts: tuple[str, ...]) -> Path | None:
-        """A file, or a folder with no __init__.py."""
-        *package, name = parts
-        if name.startswith("."):
-            return _package(functools.reduce(lambda folder, _: _above(folder), name[1:], file.path.parent))
-        if package:
-            above = self._module(file, tuple(package))
-            folders = [above.parent if above.name == "__init__.py" else above] if above else []
-        else:
-            folders = self._folders(file.path.parent)
-        hides = not package and name in _PACKAGES  # which a module inside a package, or a bare folder, cannot do
-        for folder in folders:
-            for path in (folder / name / "__init__.py", folder / f"{name}.py", *([] if hides else [folder / name])):
-                is_module = os.path.isfile(path) if path.suffix else os.path.isdir(path)
-                if is_module and not (hides and (path == file.path or os.path.isfile(folder / "__init__.py"))):
-                    return path
-        return None
+    def _is_flag(self, file: Path, parts: tuple[str, ...]) -> bool:
+        modules = self._modules.along(file, parts)
+        return any(len(parts) == count + 1 and parts[-1] in self._flags_in(path) for path, count in modules)
 
-    def _modules(self, file: File, parts: tuple[str, ...]) -> Iterator[tuple[Path, int]]:
-        """Each of the user's files that this name passes through, and how many parts lead to it."""
-        for count in range(1, len(parts) + 1):
-            if parts[count - 1] == CALL or not (path := self._module(file, parts[:count])):
-                return
-            if path.suffix == ".py":
-                yield path, count
+    def _read_flags(self, path: Path) -> set[str]:
+        """It is asked for in the middle of another file, and so is read apart."""
+        parts = [part for program in parse(path)[0][:1] for part in program if _MAY_HOLD_A_FLAG.search(part.text)]
+        return {name for part in parts for name in Resolver(part.tree, self._follower(path), lambda _: False).flags()}
 
     def _follow(self, file: File, meanings: Meanings, steps: int) -> Meanings:
         """With each name that comes through a module of the user's replaced by what that module imported."""
@@ -190,9 +174,9 @@ class _Project:
 
     def _through(self, file: File, meaning: Meaning, steps: int) -> Meanings | None:
         """None if it is a module's `*` that does not hold the name."""
-        if not self._module(file, meaning.parts[:1]):
-            return frozenset([meaning] if meaning.parts[0] in _PACKAGES else [])
-        path, count = [(None, 0), *self._modules(file, meaning.parts)][-1]
+        if not self._modules.find(file.path, meaning.parts[:1]):
+            return frozenset([meaning] if meaning.parts[0] in PACKAGES else [])
+        path, count = [(None, 0), *self._modules.along(file.path, meaning.parts)][-1]
         other = self._files.get(os.path.realpath(path)) if path else None
         if not (steps and other and other.programs and meaning.parts[count:]):
             return frozenset()
@@ -213,20 +197,11 @@ def _is_the_users(folder: Path) -> bool:
     return not (folder.name.startswith(".") or folder.name in _NOT_THE_USERS or is_environment)
 
 
-def _above(folder: Path) -> Path:
-    return Path(os.path.normpath(folder / ".."))
-
-
-def _package(folder: Path) -> Path:
-    return folder / "__init__.py" if os.path.isfile(folder / "__init__.py") else folder
-
-
 def _unite(one: Group, other: Group) -> None:
     if one is not other:
         small, large = sorted((one, other), key=lambda group: len(group.files))
         large.files += small.files
         large.legacy_keras |= small.legacy_keras
         large.keras_on_jax |= small.keras_on_jax
-        large.patched |= small.patched
         for file in small.files:
             file.group = large

@@ -8,8 +8,9 @@ from typing import Any, NamedTuple
 
 from pyflakes import checker
 
+_LOOPS = (ast.For, ast.AsyncFor, ast.While)
 # A statement in one of these may not run.
-_CONDITIONAL = (ast.If, ast.For, ast.AsyncFor, ast.While, ast.ExceptHandler, ast.match_case)
+_CONDITIONAL = (ast.If, *_LOOPS, ast.ExceptHandler, ast.match_case)
 _MOST_BINDINGS = 50
 # What binds no name and opens no scope, and its fields that hold more code.
 _PARTS: dict[type, tuple[str, ...]] = {
@@ -49,8 +50,9 @@ class Scopes(checker.Checker):  # type: ignore[misc]
         self.imports: dict[ast.Import | ast.ImportFrom, None] = {}
         self.stars: list[Binding] = []
         self.loads: dict[ast.Name, tuple[Any, ...]] = {}  # with the scopes around each
+        self.stores: dict[str, list[Binding]] = {}  # of attributes, whoever has them
         self.ends: dict[ast.AST, list[ast.AST]] = {}  # by function, each `return` and `yield`
-        self.from_outside: dict[str, list[Binding]] = {}  # what `global` and `nonlocal` bind, at any time
+        self.from_outside: dict[str, list[Binding]] = {}  # what another scope binds, as through `global`
         self._bindings: dict[tuple[int, str], list[Binding]] = collections.defaultdict(list)
         self._declared: set[tuple[int, str]] = set()
         self._order: dict[ast.AST, int] = {}
@@ -74,6 +76,13 @@ class Scopes(checker.Checker):  # type: ignore[misc]
             if isinstance(scope, checker.FunctionScope):
                 at, is_later = self._order[self._functions[id(scope)]], True
         return None
+
+    def may_be_rebound(self, name: ast.Name, reach: Reach) -> bool:
+        """Whether a binding further down in its loop may have run, in an earlier turn."""
+        if reach.last is None or reach.last == len(reach.bindings):
+            return False
+        loops = {block for block in self._blocks(name) if isinstance(block[0], _LOOPS)}
+        return bool(loops) and not loops.isdisjoint(self._blocks(reach.bindings[reach.last].node))
 
     def exports(self) -> Iterator[tuple[str, Reach]]:
         for (scope, name), bindings in self._bindings.items():
@@ -113,6 +122,8 @@ class Scopes(checker.Checker):  # type: ignore[misc]
             elif kind is ast.Name:
                 self.handleNodeLoad(child)  # type: ignore[arg-type]
             else:
+                if type(child) is ast.Attribute and type(child.ctx) is ast.Store:
+                    self.stores.setdefault(child.attr, []).append(Binding(child, None))
                 for field in fields:
                     part = getattr(child, field)
                     waiting += [(one, child) for one in part] if type(part) is list else [(part, child)]
@@ -145,10 +156,14 @@ class Scopes(checker.Checker):  # type: ignore[misc]
             binding = Binding(node, value.name)
         if isinstance(value, checker.StarImportation):
             self.stars.append(binding)
-        elif (id(self.scope), value.name) in self._declared:
+        elif (id(self.scope), value.name) in self._declared or self._leaves_a_comprehension(value):
             self.from_outside.setdefault(value.name, []).append(binding)
         else:
             self._bindings[id(self.scope), value.name].append(binding)
+
+    def _leaves_a_comprehension(self, value: object) -> bool:
+        is_inside = not isinstance(self.scope, (checker.ModuleScope, checker.ClassScope, checker.FunctionScope))
+        return is_inside and isinstance(value, checker.NamedExprAssignment)
 
     def LAMBDA(self, node: ast.AST) -> None:
         """It is called for `def` too."""

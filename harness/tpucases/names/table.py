@@ -69,13 +69,14 @@ class Names:
         module = SPACE + parts[0]
         found = Found(0)
         for at in range(1, len(parts) + 1):
-            # Any other file may have imported a submodule, and so made it an attribute.
-            if at >= imported and found.lacking is not None and found.lacking < at:
+            # Any library may have imported a submodule, and so made it an attribute. TensorFlow's are all generated.
+            may_start = at == imported or (at > imported and parts[0] != "tensorflow")
+            if may_start and found.lacking is not None and found.lacking < at:
                 found = self.attribute(module, parts, at)
             if at == len(parts) or found.lacking is None:
                 break
             if (space := self.space(module)) is None:
-                return Found() if found.lacking < at else found
+                return Found() if found.lacking < at and (at <= imported or may_start) else found
             if parts[at] not in space.modules:
                 return found if at >= imported else Found(at)
             module = space.modules[parts[at]]

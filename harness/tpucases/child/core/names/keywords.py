@@ -107,7 +107,10 @@ def _words(functions: Iterable[types.FunctionType]) -> Set[str]:
         code = function.__code__
         words.update(code.co_varnames[: code.co_argcount + code.co_kwonlyargcount])
         if _takes_any(function) or "kwargs" in code.co_varnames[: code.co_argcount]:
-            words.update(named_in(function))
+            named = named_in(function)
+            # Keras 2 has a wrapper that accepts each weight's name with `_layout` after it.
+            endings = [word for word in named if word[0] == "_" and hasattr(function, "__wrapped__")]
+            words.update(named, (word + ending for word in named for ending in endings))
     return words - {"self", "cls"}
 
 

@@ -121,10 +121,7 @@ class _Recorder:
             members = {**vars(cls), **(cls.__members__ if issubclass(cls, enum.Enum) else {})}
             space["names"] = {name: self._member(members[name]) for name in sorted(members) if name[:1] != "_"}
             space["bases"] = [self._class(f"{base.__module__}.{base.__qualname__}", base) for base in cls.__mro__[1:-1]]
-            # Such a class, or its instances, may have any name.
-            of_metaclass = type(cls) is not enum.EnumMeta and type(cls).__name__ not in ("type", "ABCMeta")
-            space["open"] = hasattr(cls, "__getattr__") and not issubclass(cls, enum.Enum)
-            space["open"] |= of_metaclass and (hasattr(type(cls), "__getattr__") or hasattr(cls, "DESCRIPTOR"))
+            space["open"] = _is_open(cls)
         if space["call"] == ANY_KEYWORD and not _PRIVATE.search(path) and _OURS.match(cls.__module__):
             if id(cls) not in self._callables:
                 self._callables[id(cls)] = keywords.of_class(cls), cls
@@ -134,6 +131,12 @@ class _Recorder:
     def _member(self, member: Any) -> str:
         function = member.__func__ if isinstance(member, (staticmethod, classmethod)) else member
         return self._function(function, is_method=True) if inspect.isfunction(function) else ""
+
+
+def _is_open(cls: type) -> bool:
+    """Whether it, or what a call of it makes, may have names that it does not show."""
+    dynamic = any(hasattr(one, "__getattr__") for one in (cls, type(cls))) or hasattr(cls, "DESCRIPTOR")
+    return (dynamic or type(cls).__call__ is not type.__call__) and not issubclass(cls, enum.Enum)
 
 
 def _attributes(module: Any) -> Iterator[Tuple[str, Any]]:
