@@ -201,6 +201,11 @@ def test_a_files_name_stays_text(scan):
     assert ("\x1b" in repr(answer), shlex.split(answer.rehearse[0])[2]) == (False, f"./{name}")
 
 
+def test_a_files_name_need_not_be_utf8(tpucases, tmp_path):
+    (tmp_path / "caf\udce9.py").write_text(SCRIPT)
+    assert json.loads(tpucases("scan", ".", "--json").stdout)["missing"][0]["file"] == "caf\\xe9.py"
+
+
 def test_wrong_use_names_the_cause(scan, tmp_path):
     (tmp_path / "empty").mkdir()
     for paths, options, said in [

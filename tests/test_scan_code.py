@@ -122,6 +122,7 @@ GUARDED = [
     "def f():\n    try:\n        return tf.function\n    except AttributeError:\n        pass\n    return tf.Session",
     "class A:\n    def f(self):\n        self.old = tf.__version__ < '2'\n        if self.old:\n            tf.Session",
     "if tf.keras.backend.backend() == 'theano':\n    tf.Session",
+    "tf.keras.metrics.Metric.reset_states = f\ntf.keras.metrics.Mean().reset_states()",
     "if False:\n    tf.Session",
     "tf.gfile = tf.io.gfile\ntf.gfile.GFile",
     "setattr(tf, 'gfile', tf.io.gfile)\ntf.gfile.GFile",

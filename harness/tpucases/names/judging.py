@@ -60,7 +60,7 @@ class Demands:
                 places = dict(use.keywords or ())
                 for lack in found:
                     place = places.get(lack.keyword or "", use.place)
-                    where = {"file": str(file.path), "line": place.line, "column": place.column, "cell": place.cell}
+                    where = {"file": file.name, "line": place.line, "column": place.column, "cell": place.cell}
                     if demand.is_ready_for(lack):
                         yield Guarded(lack.name, **where)  # type: ignore[arg-type]
                     else:
@@ -121,8 +121,8 @@ def _patches_for(lack: Lack) -> Iterator[str]:
     parts = lack.meaning.parts
     yield from (plainly(".".join(parts[:count])) for count in range(1, len(parts) + 1))
     yield plainly(".".join([*parts[: lack.at], ANY]))
-    if CALL in parts:  # the class may have been given the method
-        yield plainly(lack.name)
+    if CALL in parts:  # its class, or any base of that, may have been given the method
+        yield f"{ANY}.{parts[-1]}"
 
 
 def _on_tf_keras(need: Need) -> Need:

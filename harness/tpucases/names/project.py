@@ -50,6 +50,10 @@ class File:
     uses: list[Use] = field(default_factory=list)  # of a framework's names
     group: Group = field(init=False)
 
+    @functools.cached_property
+    def name(self) -> str:
+        return os.fsencode(self.path).decode(errors="backslashreplace")
+
     def __post_init__(self) -> None:
         self.group = Group([self])
         for name in ("TF_USE_LEGACY_KERAS", "KERAS_BACKEND"):
@@ -92,8 +96,8 @@ class _Project:
                 say(f"Read {count} of {len(self._waiting)} files...")
                 said = time.monotonic()
             if not file.faults:
+                gc.collect(0)  # the last file's tree
                 self._read_or_say_why_not(file)
-                gc.collect(0)  # its tree
         for file in self._waiting:
             for use in (use for program in file.programs for use in program.uses):
                 if meanings := self._followed(file, use.meanings, _STEPS):
@@ -103,7 +107,8 @@ class _Project:
                         use if same else use._replace(meanings=meanings, is_new=use.is_new and not use.is_import)
                     )
             for patch in (patch for program in file.programs for patch in program.patches):
-                file.group.patched.update(plainly(".".join(one.parts)) for one in self._followed(file, patch, _STEPS))
+                for one in self._followed(file, patch, _STEPS):
+                    file.group.patched.update([plainly(".".join(one.parts)), f"{ANY}.{one.parts[-1]}"])
             imports = (meaning.parts for use in file.uses if use.is_import for meaning in use.meanings)
             file.group.imported.update(parts[:count] for parts in imports for count in range(2, len(parts) + 1))
         return self._waiting

@@ -98,7 +98,7 @@ def _scan_files(
         notes += caveats(of_framework, target, beyond)
         if any(isinstance(one, Missing) for one in judged) and target(False).has_package("tf_keras"):
             tf_keras_serves = of_framework.are_met(target, with_tf_keras=True)
-    order = {str(file.path): index for index, file in enumerate(files)}
+    order = {file.name: index for index, file in enumerate(files)}
     found.sort(key=lambda one: (order[one.file], one.cell or 0, one.line, one.column))
     served = {name: serving(name, of_framework) for name, of_framework in demands.items()}
     answer = Scan(
@@ -108,9 +108,7 @@ def _scan_files(
         rehearse=[],
         tf_keras_serves=tf_keras_serves,
         guarded=[one for one in found if isinstance(one, Guarded)],
-        unread=[
-            Unread(one.reason, str(file.path), one.line, one.column, one.cell) for file in files for one in file.faults
-        ],
+        unread=[Unread(one.reason, file.name, one.line, one.column, one.cell) for file in files for one in file.faults],
         checked_against=against,
         files=sum(bool(file.programs) or not file.faults for file in files),
         names_checked=names_checked,

@@ -1,6 +1,7 @@
 """Each place at which a program uses an imported name, with the full names that it may stand for."""
 
 import ast
+import bisect
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -49,7 +50,7 @@ class _Reader:
     ) -> None:
         self._tree = ast.Module([statement for part in parts for statement in part.tree.body], [])
         self._part_of = {statement: part for part in parts for statement in part.tree.body}
-        self._lines = {part.cell: part.text.split("\n") for part in parts if not part.text.isascii()}
+        self._wide = {part.cell: _wide_bytes(part.text) for part in parts if not part.text.isascii()}
         self._follows, self._resolver = follows, Resolver(self._tree, follows, is_flag)
         self._scopes, self._guards = self._resolver.scopes, self._resolver.guards
 
@@ -105,10 +106,14 @@ class _Reader:
         return self._part_of[node], always_runs  # type: ignore[index]
 
     def _place(self, node: ast.Name | ast.alias | ast.keyword, part: Part) -> Place:
-        column = node.col_offset  # in bytes
-        if line := "".join(self._lines.get(part.cell, [])[node.lineno - 1 : node.lineno]):
-            column = len(line[:column].encode(errors="replace")[:column].decode(errors="ignore"))
-        return Place(part.cell, node.lineno, column + 1)
+        wide = self._wide.get(part.cell, {}).get(node.lineno, ())
+        return Place(part.cell, node.lineno, node.col_offset - bisect.bisect(wide, node.col_offset) + 1)
+
+
+def _wide_bytes(text: str) -> dict[int, list[int]]:
+    """By line, where a character's further bytes stand. Python counts columns in bytes, and editors in characters."""
+    lines = enumerate(text.encode(errors="replace").split(b"\n"), 1)
+    return {n: [at for at, byte in enumerate(line) if byte >> 6 == 0b10] for n, line in lines if not line.isascii()}
 
 
 _ALWAYS_RUN = (

@@ -1,6 +1,5 @@
 """The ways to run the code as it is: the versions that have all its names, and the commands that rehearse it."""
 
-import os
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
 
@@ -46,4 +45,4 @@ def _script(files: Sequence[File]) -> str:
     first, given = files[0], [file for file in files if file.is_given]
     if len(files) > 1 and (given != [first] or len(first.group.files) < len(files)):
         return "SCRIPT"
-    return shlex.quote(os.path.join(".", first.path) if str(first.path).startswith("-") else str(first.path))
+    return shlex.quote(f"./{first.name}" if first.name.startswith("-") else first.name)

@@ -1,5 +1,6 @@
 """`tpucases scan`."""
 
+import gc
 from pathlib import Path
 from typing import Annotated
 
@@ -29,14 +30,11 @@ def scan(
     from ...base.terminal import text_width
     from ...names import scanning
     from ...names.display import as_text
+    from ...records import to_json
 
+    gc.disable()  # a scan collects between files, and nothing after it is worth the time
     answer = scanning.scan(*paths, tf=tf, jax=jax, python=python, pins=pins or ())
-    if as_json:
-        import json
-
-        print(json.dumps(answer.to_dict(), indent=1))
-    else:
-        print(as_text(answer, text_width()))
+    print(to_json(answer).rstrip() if as_json else as_text(answer, text_width()))
     raise typer.Exit(answer.status)
 
 
