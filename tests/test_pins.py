@@ -3,6 +3,7 @@
 import contextlib
 import hashlib
 import os
+import signal
 import subprocess
 import zipfile
 
@@ -72,7 +73,9 @@ def test_a_project_that_was_edited_is_installed_again(base, project, tmp_path, m
         assert value(build_layer(base, [pin]), "toy.VERSION") == code
 
 
-def test_an_interrupted_build_leaves_no_process(base, project):
+def test_an_interrupted_build_leaves_no_process(base, project, request):
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background job ignores it
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, inherited))
     (project / "make.py").write_text(
         f"import os, time\nopen('pid', 'w').write(str(os.getpid()))\nos.kill({os.getpid()}, 2)\ntime.sleep(600)"
     )

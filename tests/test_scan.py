@@ -93,6 +93,13 @@ def test_it_says_whether_tf_keras_would_serve(scan, code, serves):
     assert ("TF_USE_LEGACY_KERAS=1 tpucases rehearse train.py --tf 2.22.0" in answer.rehearse) == bool(serves)
 
 
+def test_keras_on_jax_gets_no_advice_that_needs_tensorflow(scan):
+    code = "import keras\nkeras.backend.mean, keras.layers.experimental.preprocessing.Rescaling"
+    mean, rescaling = scan(code, jax="0.12.1").missing
+    assert (mean.replacement.split()[0], rescaling.replacement) == ("`keras.ops.mean`", "`keras.layers.Rescaling`.")
+    assert not mean.replacement_is_tested and not rescaling.replacement_is_tested
+
+
 def test_no_command_is_given_that_would_be_refused(scan):
     answer = scan(TF + "tf.keras.mixed_precision.experimental.Policy")
     assert (answer.all_names_exist_on["tensorflow"], answer.rehearse) == (["2.1.0", "2.4.4"], [])
@@ -331,6 +338,12 @@ def test_a_name_that_lies_ahead_of_a_run_that_stopped_is_a_finding(rehearse):
     answer, _ = rehearse(["open('no data')", SCRIPT])
     assert (answer.verdict, [(one.cell, one.line) for one in answer.findings]) == ("fails", [(3, 2)])
     assert "lack of a file" in " ".join(answer.notes)
+
+
+def test_a_name_that_the_run_has_passed_is_no_finding(rehearse):
+    supplied = "import sys, types\nsys.modules.update(tensorflow=types.SimpleNamespace(Session=1))\n"
+    answer, _ = rehearse(supplied + "def load():\n    open('no data')\n" + TF + "tf.Session\nload()")
+    assert (answer.verdict, answer.findings, names(answer)) == ("unknown", [], ["tensorflow.Session"])
 
 
 @pytest.mark.slow

@@ -30,7 +30,8 @@ def absence(lack: Lack, names: Names) -> Absence:
         last_version=versions[-1] if versions else None,
         first_version=versions[0] if versions else None,
         replacement=tested.text if tested else _moved(lack, names),
-        replacement_is_tested=tested is not None,
+        # Keras's trials run on TensorFlow.
+        replacement_is_tested=tested is not None and (names.release.framework == "jax") == name.startswith("jax"),
         code=tested.code if tested else None,
         case=explaining(sign).id if sign else None,
     )
@@ -42,7 +43,13 @@ def _tested(name: str, lack: Lack, names: Names) -> Replacement | None:
     shortest = len(parts) - (len(lack.meaning.parts) - 1 - lack.at if lack.kind == "name" else 0)
     for count in range(len(parts), shortest - 1, -1):
         if found := replacement_for(".".join(parts[:count])):
-            return found if all(names.find(need.split(".")).lacking is None for need in found.needs) else None
+            if names.release.framework == "jax":  # whose Keras is not reached through TensorFlow
+                needs = tuple(need.replace("tensorflow.keras", "keras") for need in found.needs)
+                found = Replacement(found.text.replace("tf.keras", "keras"), found.code, needs)
+            paths = [need.split(".") for need in found.needs]
+            return (
+                found if all(names.has_package(one[0]) and names.find(one).lacking is None for one in paths) else None
+            )
     return None
 
 
@@ -57,6 +64,7 @@ def _moved(lack: Lack, names: Names) -> str | None:
         places.append(parts[1:])
     if names.release.framework == "jax":
         places = [stable, (parts[0], "extend", *parts[1:])]
+        places += [("keras", "ops", *parts[2:])] if parts[:2] == ("keras", "backend") else []
     found = next((one for one in places if one != parts and _has(names, one) and len(one) > 1), None)
     written = re.sub(r"^tensorflow\.", "tf.", ".".join(found or ()))
     return f"`{written}` exists there. It is not tested as a replacement." if found else None

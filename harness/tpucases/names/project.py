@@ -84,10 +84,9 @@ class _Project:
         self._followed = functools.cache(self._follow)
         for path in paths:
             found = [self._file(one) for one in self._files_in(path)]
-            if found and not path.is_dir():
-                found[0].is_given = True
             if not found:
                 raise TpucasesError(f"{path} holds no .py or .ipynb file, so there is nothing to scan.")
+            found[0].is_given |= not path.is_dir()
 
     def read(self, say: Callable[[str], None]) -> list[File]:
         said = time.monotonic()
@@ -156,8 +155,8 @@ class _Project:
                 file.group.set_variable(name, value)
             # What is imported under a guard may be for another version.
             imports = (use for use in program.uses if use.is_import and not use.guard & Guard.NAMES)
-            for parts_ in {meaning.parts for use in imports for meaning in use.meanings}:
-                for path, _ in self._modules.along(file.path, parts_):
+            for imported in dict.fromkeys(meaning.parts for use in imports for meaning in use.meanings):
+                for path, _ in self._modules.along(file.path, imported):
                     _unite(file.group, self._file(path).group)
 
     def _follower(self, path: Path) -> Callable[[str], bool]:

@@ -137,5 +137,5 @@ def packed(releases: Sequence[tuple[Release, dict[str, Space]]]) -> bytes:
         for key, space in spaces.items():
             known, form = forms.setdefault(key, {}), msgspec.json.encode(space)
             known[form] = known.get(form, 0) | 1 << index
-    spaces_ = {key: [(bits, msgspec.Raw(form)) for form, bits in forms[key].items()] for key in sorted(forms)}
-    return msgspec.json.encode(_Table([release for release, _ in releases], spaces_))
+    listed = {key: [(bits, msgspec.Raw(form)) for form, bits in forms[key].items()] for key in sorted(forms)}
+    return msgspec.json.encode(_Table([release for release, _ in releases], listed))

@@ -42,6 +42,7 @@ class Judge:
         self._stand_ins = StandIns()
         self._training: list[told.Trained] = []
         self._traceback: str | None = None
+        self.stopped_at: Line | None = None  # at the script's top level, if an exception ended it
         self._shortened, self._python = False, "unknown"
 
     def hear(self, message: core.Message) -> None:
@@ -174,7 +175,7 @@ class Judge:
             self._find(findings.with_replacement(located), rejected.place)
 
     def _judge_exception(self, ended: told.ScriptEnded) -> None:
-        self._traceback = ended.traceback
+        self._traceback, self.stopped_at = ended.traceback, self._line(ended.outermost)
         if case := endings.case_of(ended, self._reached.framework if self._reached else None, self._stand_ins):
             self._find(findings.finding(case, f"{ended.error_classes[0]}: {gist(ended.message)}"), ended.place)
         else:

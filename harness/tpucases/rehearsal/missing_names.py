@@ -8,6 +8,7 @@ import msgspec
 from ..base.errors import BrokenEnvironmentError
 from ..names.answer import Missing
 from ..names.scanning import missing_in
+from .answer import Line
 from .display import Rehearsal, finding_as_text
 from .findings import Finding, finding
 
@@ -25,7 +26,7 @@ def scanned(script: Path, python: Path, path: list[str], say: Callable[[str], No
     return missing
 
 
-def with_missing(answer: Rehearsal, missing: Sequence[Missing]) -> Rehearsal:
+def with_missing(answer: Rehearsal, missing: Sequence[Missing], stopped_at: Line | None) -> Rehearsal:
     """They are findings if the script is sure to fail on one of them. Else they may be in code that never runs."""
     found, others = list(answer.findings), []
     for one in missing:
@@ -36,7 +37,7 @@ def with_missing(answer: Rehearsal, missing: Sequence[Missing]) -> Rehearsal:
             named = _as_finding(one)
             message = f"{named.message} {STOPPED_THERE} {found[met].message}"
             found[met] = msgspec.structs.replace(named, message=message, line=found[met].line)
-    lies_ahead = answer.traceback and any(one.always_runs and one.case and one.file == answer.script for one in others)
+    lies_ahead = stopped_at and any(_lies_ahead(one, stopped_at) for one in others)
     answer = msgspec.structs.replace(answer, missing=list(missing))
     if not lies_ahead and len(others) == len(missing):
         warnings = [_as_finding(one, " The script fails if it comes to this line.") for one in others]
@@ -44,6 +45,12 @@ def with_missing(answer: Rehearsal, missing: Sequence[Missing]) -> Rehearsal:
     found += map(_as_finding, others)
     notes = [*answer.notes, *filter(None, [answer.reason])]
     return msgspec.structs.replace(answer, verdict="fails", findings=found, reason=None, notes=notes)
+
+
+def _lies_ahead(missing: Missing, stop: Line) -> bool:
+    """One that the run has passed is there after all, as when a library has put it there."""
+    is_later = (missing.cell or 0, missing.line) >= (stop.cell or 0, stop.line)
+    return missing.always_runs and missing.case is not None and missing.file == stop.file and is_later
 
 
 def _is_about(found: Finding, missing: Missing) -> bool:

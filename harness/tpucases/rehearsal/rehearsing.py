@@ -18,6 +18,7 @@ from ..environments.warm_compiler import WarmCompiler
 from ..frameworks import FRAMEWORKS, Framework, choose_framework, require_recent, require_recent_on
 from ..machine import choose_target
 from ..machine.chips import topology
+from ..names.answer import Missing
 from ..processes import Child, SilenceError
 from ..processes.variables import CPU_ONLY, base_variables
 from .credentials import credential_files, without_credentials
@@ -118,7 +119,7 @@ def rehearse(
     found = _try_environment(interpreter, variables, request, [named] if named else list(FRAMEWORKS.values()), timeout)
     missing = scanned(script.path, interpreter, found, progress) if found else []
     answer = in_stages(
-        lambda installed: with_missing(_run(interpreter, variables, request, installed, timeout, progress), missing),
+        lambda installed: _run(interpreter, variables, request, installed, missing, timeout, progress),
         lambda answer: bool(answer.programs) and not answer.findings,
         framework,
         interpreter,
@@ -134,6 +135,7 @@ def _run(
     variables: dict[str, str],
     request: RehearsalRequest,
     compiler: Compiler | None,
+    missing: Sequence[Missing],
     timeout: float,
     say: Callable[[str], None],
 ) -> Rehearsal:
@@ -161,7 +163,7 @@ def _run(
                 judge.hear(message)
         except SilenceError as silence:
             judge.doubt(silence.described("The script", timeout))
-    return judge.answer()
+    return with_missing(judge.answer(), missing, judge.stopped_at)
 
 
 def _try_environment(

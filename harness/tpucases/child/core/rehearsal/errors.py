@@ -28,7 +28,9 @@ def described(session: Session, error: BaseException) -> ScriptEnded:
         part for index, part in enumerate(parts) if not _MACHINERY.match(part) or (index == last and OURS not in part)
     )
     classes = [kind.__name__ for kind in type(error).__mro__]
-    return ScriptEnded(shown, classes, session.place(frames), str(error), not session.has_stepped)
+    return ScriptEnded(
+        shown, classes, session.place(frames), str(error), not session.has_stepped, session.place(frames[::-1])
+    )
 
 
 class Catches:

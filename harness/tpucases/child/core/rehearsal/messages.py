@@ -171,6 +171,7 @@ class ScriptEnded(Message):
     place: Optional[Place] = None
     message: str = ""
     before_any_step: bool = False
+    outermost: Optional[Place] = None  # how far the script's own top level had come
 
 
 @dataclass
