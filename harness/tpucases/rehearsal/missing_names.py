@@ -7,7 +7,6 @@ import msgspec
 
 from ..base.errors import BrokenEnvironmentError
 from ..names.answer import Missing
-from ..names.scanning import missing_in
 from .answer import Line
 from .display import Rehearsal, finding_as_text
 from .findings import Finding, finding
@@ -16,6 +15,8 @@ STOPPED_THERE = "The run stopped there with"
 
 
 def scanned(script: Path, python: Path, path: list[str], say: Callable[[str], None]) -> list[Missing]:
+    from ..names.scanning import missing_in  # only once the script's process is at work
+
     try:
         missing = missing_in(script, python, path, say)
     except BrokenEnvironmentError:

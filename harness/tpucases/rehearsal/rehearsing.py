@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import functools
 import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -117,9 +118,9 @@ def rehearse(
     )
     variables = _variables(network, credentials)
     found = _try_environment(interpreter, variables, request, [named] if named else list(FRAMEWORKS.values()), timeout)
-    missing = scanned(script.path, interpreter, found, progress) if found else []
+    scan = functools.cache(lambda: scanned(script.path, interpreter, found, progress) if found else [])
     answer = in_stages(
-        lambda installed: _run(interpreter, variables, request, installed, missing, timeout, progress),
+        lambda installed: _run(interpreter, variables, request, installed, scan, timeout, progress),
         lambda answer: bool(answer.programs) and not answer.findings,
         framework,
         interpreter,
@@ -135,7 +136,7 @@ def _run(
     variables: dict[str, str],
     request: RehearsalRequest,
     compiler: Compiler | None,
-    missing: Sequence[Missing],
+    scan: Callable[[], list[Missing]],
     timeout: float,
     say: Callable[[str], None],
 ) -> Rehearsal:
@@ -155,6 +156,7 @@ def _run(
         )
         child = stack.enter_context(Child(python, "core.rehearsal.script", variables, in_scratch=False))
         child.tell(request)
+        missing = scan()  # while the script imports its framework, and before it is heard
         message = None
         try:
             while not isinstance(message, ScriptEnded):
