@@ -108,17 +108,17 @@ def _met(found: list[Finding]) -> list[Finding]:
 
 
 def _names(old: Rehearsal, new: Rehearsal) -> Iterator[Change]:
-    """One that is taken away is for the worse even where no rehearsal came to it."""
+    """Those to which no rehearsal came. The one at which a run stopped is a finding like any other."""
     before, after = (
         {(one.name, one.file, one.cell, one.line): one for one in [*side.findings, *side.warnings] if one.name}
         for side in (old, new)
     )
     for key, one in after.items():
-        if key not in before:
+        if key not in before and not _met([one]):
             text = f"{finding_as_text(one)} Instead: {one.fix}" if one.fix else finding_as_text(one)
             yield Change(one.case or "name", "name-taken-away", f"{one.name} is taken away", True, "", "", text)
     for key, one in before.items():
-        if key not in after:
+        if key not in after and not _met([one]):
             yield Change(
                 one.case or "name", "name-added", f"{one.name} is there now", False, "", finding_as_text(one), ""
             )
