@@ -3,6 +3,7 @@
 import re
 import shutil
 import sys
+import textwrap
 from typing import TYPE_CHECKING
 
 from .masking import without_credentials, without_secrets
@@ -28,6 +29,13 @@ def notice(text: str) -> None:
 def text_width() -> int:
     """Where to wrap paragraphs."""
     return min(shutil.get_terminal_size((120, 0)).columns, 120)
+
+
+def wrapped(text: str, width: int, indent: str = "") -> str:
+    """No word is broken, so that a name or a flag can be copied."""
+    return textwrap.fill(
+        text, width, initial_indent=indent, subsequent_indent=indent, break_long_words=False, break_on_hyphens=False
+    )
 
 
 def console() -> "Console":

@@ -13,7 +13,7 @@ _files = functools.cache(case_files)
 @functools.cache
 def _claiming(sign: Sign) -> list[Case]:
     """Reading every case would take most of the time that a scan may."""
-    cases = [by_id(name) for name, (path, _) in _files().items() if f'"{sign}"' in path.read_text(encoding="utf-8")]
+    cases = [by_id(name) for name, (path, _) in _files().items() if sign in path.read_text(encoding="utf-8")]
     return sorted((case for case in cases if sign in case.signs), key=lambda case: (case.family, case.id))
 
 

@@ -2,11 +2,10 @@
 
 import html
 import re
-import textwrap
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from ..base.terminal import printable
+from ..base.terminal import printable, wrapped
 from ..records import EVIDENCE
 from .answer import Answer, Match
 from .producers import FRAMEWORKS
@@ -42,9 +41,9 @@ def as_text(explanation: Answer, width: int = 100, colour: bool = False) -> str:
             lines += ["", *(styled(f"  {line}", line[:1] or " ") for line in text.split("\n"))]
         else:
             opening = f"{label}: " if label else ""
-            wrapped = textwrap.fill(opening + text, width, break_long_words=False, break_on_hyphens=False)
-            bold = len(label) + bool(label) if kind == "prose" else len(wrapped)
-            lines += ["", (styled(wrapped[:bold], "bold") if bold else "") + wrapped[bold:]]
+            filled = wrapped(opening + text, width)
+            bold = len(label) + bool(label) if kind == "prose" else len(filled)
+            lines += ["", (styled(filled[:bold], "bold") if bold else "") + filled[bold:]]
     return "\n".join(lines).lstrip("\n")
 
 

@@ -3,7 +3,7 @@
 import textwrap
 from collections.abc import Iterator, Sequence
 
-from ..base import printable
+from ..base.terminal import printable, wrapped
 from ..catalog.case import FRAMEWORK_TITLES
 from .answer import Answer, Guarded, Missing, Unread
 
@@ -23,20 +23,20 @@ def as_text(answer: Answer, width: int = 100) -> str:
         "\n".join(_listed(answer.missing, width)),
         "\n".join(f"{_place_of(one)}: Not scanned. {one.reason}" for one in answer.unread),
         "\n".join(_ways(answer, width)),
-        "\n".join(_wrapped(note, width) for note in answer.notes),
+        "\n".join(wrapped(note, width) for note in answer.notes),
         "\n".join(f"No finding, under a guard: {one.name} at {_place_of(one)}" for one in answer.guarded[:_SHOWN]),
-        _wrapped(_totals(answer), width),
+        wrapped(_totals(answer), width),
     ]
     return printable("\n\n".join(filter(None, parts)))
 
 
-def _listed(missing: Sequence[Missing], width: int = 100) -> Iterator[str]:
+def _listed(missing: Sequence[Missing], width: int) -> Iterator[str]:
     """Advice and code are given once, under the first name that needs them."""
     given = set()
     for one in missing:
         yield f"{_place_of(one)}: {one.sentence()}" + (f" [{one.case}]" if one.case else "")
         if one.replacement and (one.name, one.replacement) not in given:
-            yield _wrapped(f"Instead: {one.replacement}", width, "    ")
+            yield wrapped(f"Instead: {one.replacement}", width, "    ")
         if one.code and one.code not in given:
             yield f"\n{textwrap.indent(one.code.strip(), ' ' * 8)}\n"
         given |= {(one.name, one.replacement), one.code}
@@ -54,9 +54,9 @@ def _ways(answer: Answer, width: int) -> Iterator[str]:
         if not versions:
             yield f"No recorded version of {title} has all the names{scanned}."
         elif answer.names_checked:
-            yield _wrapped(f"All the names{scanned} exist on {title} {', '.join(versions)}.", width)
+            yield wrapped(f"All the names{scanned} exist on {title} {', '.join(versions)}.", width)
     if answer.tf_keras_serves:
-        yield _wrapped(
+        yield wrapped(
             f"tf-keras would serve on TensorFlow {answer.checked_against['tensorflow']}: install it, set "
             "TF_USE_LEGACY_KERAS=1, and import `tf_keras` wherever the code imports `keras` itself.",
             width,
@@ -64,7 +64,7 @@ def _ways(answer: Answer, width: int) -> Iterator[str]:
     elif answer.tf_keras_serves is not None:
         yield "tf-keras would not serve: names are missing with it too."
     if answer.names_checked:
-        yield _wrapped(_NO_PROOF, width)
+        yield wrapped(_NO_PROOF, width)
         yield from (f"    {command}" for command in answer.rehearse)
         if not answer.rehearse and any([*answer.all_names_exist_on.values(), *answer.also_on_earlier.values()]):
             yield "The virtual TPU cannot rehearse on so old a version."
@@ -73,16 +73,12 @@ def _ways(answer: Answer, width: int) -> Iterator[str]:
 def _totals(answer: Answer) -> str:
     files = _counted(answer.files, "file")
     against = " and ".join(f"{FRAMEWORK_TITLES[name]} {version}" for name, version in answer.checked_against.items())
+    checked = f"Checked {_counted(answer.names_checked, 'name')} in {files}."
     if answer.missing:
-        names, places = (
-            _counted(len({one.name for one in answer.missing}), "name"),
-            _counted(len(answer.missing), "place"),
-        )
-        total = (
-            f"Missing on {against}: {names}, in {places}. Checked {_counted(answer.names_checked, 'name')} in {files}."
-        )
+        names = _counted(len({one.name for one in answer.missing}), "name")
+        total = f"Missing on {against}: {names}, in {_counted(len(answer.missing), 'place')}. {checked}"
     elif answer.names_checked:
-        total = f"Nothing is missing on {against}. Checked {_counted(answer.names_checked, 'name')} in {files}."
+        total = f"Nothing is missing on {against}. {checked}"
     else:
         total = f"Nothing was checked: no name to ask {against or 'TensorFlow, Keras or JAX'} for, in {files}."
     guarded = f" Missing under a guard, and so no finding: {len(answer.guarded)}." if answer.guarded else ""
@@ -92,9 +88,3 @@ def _totals(answer: Answer) -> str:
 
 def _counted(count: int, thing: str) -> str:
     return f"{count} {thing}{'' if count == 1 else 's'}"
-
-
-def _wrapped(text: str, width: int, indent: str = "") -> str:
-    return textwrap.fill(
-        text, width, initial_indent=indent, subsequent_indent=indent, break_long_words=False, break_on_hyphens=False
-    )

@@ -37,9 +37,9 @@ def absence_in(line: str, framework: str | None, versions: dict[str, str]) -> Ab
         return None
     owner = framework if framework in owners else owners[0]
     need = Need(frozenset([meaning]), True, () if CALL in meaning.parts else None)
-    lacking = [(names, lack) for names in releases_of(owner) for lack in lacks(need, names)]
     # A package that is not installed, or that did import, is not one of those that the table has as broken.
-    if not (lacking := [(names, lack) for names, lack in lacking if lack.at]):
+    lacking = [(names, lack) for names in releases_of(owner) for lack in lacks(need, names) if lack.at != 0]
+    if not lacking:
         return None
     stated = release(versions.get(owner, ""))
     names, lack = next((one for one in lacking if stated and release(one[0].release.version) >= stated), lacking[-1])

@@ -3,7 +3,7 @@
 import textwrap
 from collections.abc import Iterator
 
-from ..base import printable
+from ..base.terminal import printable, wrapped
 from .answer import Answer, Program, StandIn, line_of
 from .findings import Finding
 from .memory import Memory
@@ -28,9 +28,7 @@ class Rehearsal(Answer, frozen=True):
 
 def as_text(answer: Answer, width: int = 100) -> str:
     def prose(text: str, indent: str = "") -> str:
-        return textwrap.fill(
-            text, width, initial_indent=indent, subsequent_indent=indent, break_long_words=False, break_on_hyphens=False
-        )
+        return wrapped(text, width, indent)
 
     def advised(found: list[Finding], label: str) -> Iterator[str]:
         """A fix that several findings share is given once."""
