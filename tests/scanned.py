@@ -5,6 +5,9 @@ import pytest
 
 import tpucases
 
+TF = "import tensorflow as tf\n"
+SCRIPT = TF + "config = tf.estimator.RunConfig()\n"
+
 
 def notebook(*cells):
     listed = [{"cell_type": "markdown", "source": "tf.Session() is gone"}]

@@ -5,9 +5,8 @@ import sysconfig
 from pathlib import Path
 
 import pytest
-from scanned import names
+from scanned import TF, names
 
-TF = "import tensorflow as tf\n"
 RUN_CONFIG = "tensorflow.estimator.RunConfig"
 LOCAL = "tensorflow.keras.layers.LocallyConnected2D"
 
