@@ -15,7 +15,7 @@ from tpucases.frameworks import JAX, TENSORFLOW
 from tpucases.names.recording import record
 from tpucases.names.table import TABLE, Release, Space, packed
 
-# Most of what JAX has removed went before its oldest baseline. These tell when, and which release still had it.
+# Names such as jax.tree_map went before JAX's oldest baseline. These tell when, and which release still had it.
 _EARLIER_JAX = ("0.4.18", "0.4.30", "0.5.3")
 
 
