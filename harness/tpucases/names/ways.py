@@ -23,10 +23,10 @@ def commands(answer: Answer, files: Sequence[File], demands: Mapping[str, Demand
     has_strategy = any("TPUStrategy" in name for one in demands.values() for use in one.uses for name in use.names())
     main = FRAMEWORKS[used[0] if len(used) == 1 else "tensorflow" if has_strategy else "jax"]
     best = {name: _best(answer, name) for name in used}
-    for versions, before in [
-        (best, ""),
-        ({**best, "tensorflow": answer.checked_against.get("tensorflow")}, "TF_USE_LEGACY_KERAS=1 "),
-    ][: 2 if answer.tf_keras_serves else 1]:
+    ways = [("", best)]
+    if answer.tf_keras_serves:
+        ways.append(("TF_USE_LEGACY_KERAS=1 ", {**best, "tensorflow": answer.checked_against.get("tensorflow")}))
+    for before, versions in ways:
         if all(versions.values()) and not main.oldest_for_virtual_tpu.refusal(str(versions[main.name])):
             others = "".join(f" --with {name}=={versions[name]}" for name in used if name != main.name)
             yield f"{before}tpucases rehearse {_script(files)} --{main.releases.flag} {versions[main.name]}{others}"

@@ -102,9 +102,12 @@ def _verdict(old: Rehearsal, new: Rehearsal) -> Iterator[Change]:
         yield Change(new.script, "verdict-changed", "the verdict changed", worse, "", old.verdict, new.verdict)
 
 
+def _only_scanned(found: Finding) -> bool:
+    return bool(found.name) and STOPPED_THERE not in found.message
+
+
 def _met(found: list[Finding]) -> list[Finding]:
-    """Less the names that only the scan found."""
-    return [one for one in found if not one.name or STOPPED_THERE in one.message]
+    return [one for one in found if not _only_scanned(one)]
 
 
 def _names(old: Rehearsal, new: Rehearsal) -> Iterator[Change]:
@@ -114,11 +117,11 @@ def _names(old: Rehearsal, new: Rehearsal) -> Iterator[Change]:
         for side in (old, new)
     )
     for key, one in after.items():
-        if key not in before and not _met([one]):
+        if key not in before and _only_scanned(one):
             text = f"{finding_as_text(one)} Instead: {one.fix}" if one.fix else finding_as_text(one)
             yield Change(one.case or "name", "name-taken-away", f"{one.name} is taken away", True, "", "", text)
     for key, one in before.items():
-        if key not in after and not _met([one]):
+        if key not in after and _only_scanned(one):
             yield Change(
                 one.case or "name", "name-added", f"{one.name} is there now", False, "", finding_as_text(one), ""
             )
