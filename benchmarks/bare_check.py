@@ -29,7 +29,7 @@ def compile_for_v5e(hlo_path: str) -> None:
 
     package = importlib.util.find_spec("libtpu")
     assert package and package.origin
-    pjrt = runpy.run_path(str(Path(__file__).parents[1] / "harness/tpucases/child/core/pjrt.py"))
+    pjrt = runpy.run_path(str(Path(__file__).parents[1] / "harness/tpucases/in_env/virtual_tpu/compiler/pjrt.py"))
     libtpu = pjrt["Libtpu"](str(Path(package.origin).with_name("libtpu.so")))
     topology, options = libtpu.topology("v5e:2x2", {}), xla_client.CompileOptions().SerializeAsString()
     for name in _STEPS:

@@ -7,9 +7,9 @@ import os
 import runpy
 import sys
 
-from tpucases.child.core.messages import VirtualSlice
-from tpucases.child.tensorflow.virtual.engine import VirtualTpu
-from tpucases.child.tensorflow.virtual.listener import Listener, Program
+from tpucases.in_env.process.messages import VirtualSlice
+from tpucases.in_env.virtual_tpu.tensorflow.engine import VirtualTpu
+from tpucases.in_env.virtual_tpu.tensorflow.listener import Listener, Program
 from tpucases.machine.chips import topology
 
 

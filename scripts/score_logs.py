@@ -10,7 +10,7 @@ import sys
 from pathlib import Path
 
 from tpucases.base.errors import TpucasesError
-from tpucases.diagnosis import explain_stream
+from tpucases.explanation import explain_stream
 
 RIGHT, NAMED = "answers that name a case, and are right", "reports that have a case, and get it"
 STAGED, LEFT_ALONE = "texts that show a stage, and get it", "look-alikes that match nothing"

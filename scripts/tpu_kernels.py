@@ -9,7 +9,7 @@ from typing import Any
 from tpucases.base.files import PACKAGE, write_atomically
 from tpucases.environments.compilers import TPU_KERNELS, build_compiler
 
-TABLE = PACKAGE / "child" / "tensorflow" / "virtual" / "tpu_kernels.json"
+TABLE = PACKAGE / "in_env/virtual_tpu/tensorflow" / "tpu_kernels.json"
 
 _READ_REGISTRY = """
 import json, tensorflow as tf

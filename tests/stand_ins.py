@@ -35,7 +35,7 @@ class CpuClient:
         return name
 
     def compile(self, topology, code, form, options):
-        from child.core.pjrt import CompilerError
+        from in_env.virtual_tpu.compiler.pjrt import CompilerError
 
         options = self.xla.CompileOptions.ParseFromString(options)
         devices = self.xla.DeviceList(tuple(self.client.devices()[: options.num_replicas * options.num_partitions]))
@@ -65,7 +65,7 @@ class Scripted:
         return name
 
     def compile(self, topology, code, form, options):
-        from child.core.pjrt import CompilerError
+        from in_env.virtual_tpu.compiler.pjrt import CompilerError
 
         act = self.act or code.decode()
         if act == "refuse":
@@ -82,6 +82,6 @@ class Scripted:
 
 if __name__ == "__main__":
     sys.path.append(str(Path(__file__).parents[1] / "harness/tpucases"))
-    from child.core.compiler_worker import serve
+    from in_env.virtual_tpu.compiler.worker import serve
 
     serve(lambda: {"cpu": CpuClient, "scripted": Scripted}[sys.argv[1]](*sys.argv[2:]))

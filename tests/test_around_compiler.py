@@ -10,10 +10,10 @@ from stand_ins import ABORT, TOO_LARGE, doubling, stand_in
 
 import tpucases as package
 from tpucases.catalog import read_case
-from tpucases.child.core.compiler import compile_program
-from tpucases.child.core.messages import CompileRequest
 from tpucases.environments.warm_compiler import WarmCompiler
 from tpucases.frameworks import JAX, Framework
+from tpucases.in_env.process.messages import CompileRequest
+from tpucases.in_env.virtual_tpu.compiler.server import compile_program
 from tpucases.machine import choose_target
 from tpucases.records import baselines
 from tpucases.running import Runner, gather

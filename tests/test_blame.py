@@ -74,7 +74,7 @@ def test_but_not_a_wrong_argument_that_a_hook_hands_on(rehearse):
 
 
 def test_a_rounding_check_that_fails_says_that_it_did_not_run(rehearse):
-    breaks = "import jax, sys\nsys.modules['tpucases_child.jax.rehearsal.rounding'].with_rounding = None\n"
+    breaks = "import jax, sys\nsys.modules['tpucases_in_env.rehearsal.jax.rounding'].with_rounding = None\n"
     answer, _ = rehearse(breaks + STEP, **ON_JAX)
     assert answer.verdict == "traced"
     assert [note for note in answer.notes if "rounding check of <lambda> did not run" in note]

@@ -131,8 +131,8 @@ def test_a_catalogue_case_keeps_the_rules(case):
 
 
 def test_child_code_is_python_3_7_and_imports_nothing_from_above():
-    for path in (PACKAGE / "child").rglob("*.py"):
-        depth = len(path.relative_to(PACKAGE / "child").parts)
+    for path in (PACKAGE / "in_env").rglob("*.py"):
+        depth = len(path.relative_to(PACKAGE / "in_env").parts)
         for node in ast.walk(ast.parse(path.read_text(), feature_version=(3, 7))):
             if isinstance(node, ast.ImportFrom):
                 assert node.level <= depth, path

@@ -11,17 +11,17 @@ from answers import answer_of, places
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tpucases.child.core.channel import RefusalError
-from tpucases.child.core.model.examples import described
-from tpucases.child.core.model.factory import function_in
-from tpucases.child.tensorflow.model.embedded import in_config
+from tpucases.in_env.model_check.examples import described
+from tpucases.in_env.model_check.factory import function_in
+from tpucases.in_env.model_check.tensorflow.embedded import in_config
+from tpucases.in_env.process.channel import RefusalError
+from tpucases.model_check.answer import Trial
+from tpucases.model_check.attempt import Attempt
+from tpucases.model_check.replicas import judge
+from tpucases.model_check.request import parse_shapes
+from tpucases.model_check.search import SIZES, largest_batch
 from tpucases.rehearsal import memory
 from tpucases.rehearsal.memory import Memory
-from tpucases.rehearsal.model.answer import Trial
-from tpucases.rehearsal.model.attempt import Attempt
-from tpucases.rehearsal.model.replicas import judge
-from tpucases.rehearsal.model.request import parse_shapes
-from tpucases.rehearsal.model.search import SIZES, largest_batch
 
 MODELS = Path(__file__).with_name("sample_models.py")
 LIMIT = 2**34

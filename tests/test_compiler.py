@@ -13,12 +13,12 @@ from test_replacements import OPS, try_replacement
 
 from tpucases.base.files import BASELINES
 from tpucases.catalog.reader import read_case
-from tpucases.child.core.compiler import compile_program
-from tpucases.child.core.messages import CompileRequest
 from tpucases.environments.compilers import TPU_KERNELS, build_compiler, general_compiler
 from tpucases.environments.jax_recipes import DEFAULT_JAX
 from tpucases.environments.warm_compiler import WarmCompiler
 from tpucases.frameworks import JAX
+from tpucases.in_env.process.messages import CompileRequest
+from tpucases.in_env.virtual_tpu.compiler.server import compile_program
 from tpucases.machine.chips import CHIPS, MEMORY_GIB, topology
 from tpucases.machine.target import choose_target
 from tpucases.records import read_results

@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 
 from tpucases import catalog
 from tpucases.base.files import PACKAGE
-from tpucases.diagnosis import history
+from tpucases.explanation import history
 from tpucases.frameworks import JAX
 from tpucases.records import Environment, Result, Results
 from tpucases.records.baselines import Baseline

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 
 from tpucases import catalog, explain
 from tpucases.base.errors import TpucasesError
-from tpucases.diagnosis import explain_stream, knowledge, streams
+from tpucases.explanation import explain_stream, knowledge, streams
 from tpucases.records import baselines
 
 LOG = """\

@@ -5,7 +5,7 @@ import re
 import pytest
 
 from tpucases import catalog, explain
-from tpucases.diagnosis.steps import MEANINGS, first_steps
+from tpucases.explanation.steps import MEANINGS, first_steps
 
 TORCH = 'Traceback (most recent call last):\n  File "/lib/torch_xla/core/xla_model.py", line 9, in mark_step\n'
 X64 = "UNIMPLEMENTED: While rewriting computation to not contain X64 element types, XLA encountered an HLO for which "

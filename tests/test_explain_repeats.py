@@ -13,9 +13,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tpucases import explain
-from tpucases.diagnosis import explain_stream, streams
-from tpucases.diagnosis.logs import readable
-from tpucases.diagnosis.repeats import without_repeats
+from tpucases.explanation import explain_stream, streams
+from tpucases.explanation.logs import readable
+from tpucases.explanation.repeats import without_repeats
 
 HBM = "RESOURCE_EXHAUSTED: XLA:TPU compile permanent error. Ran out of memory in memory space hbm. Used 20G of 16G hbm."
 IMPL = "tensorflow.python.framework.errors_impl"

@@ -106,7 +106,7 @@ def test_where_the_ports_cannot_be_confined_none_is_opened(check):
     body = """
         import socket, sys
         rig._request.private_network = False
-        sys.modules["tpucases_child.core.network"]._SO_BINDTODEVICE = 9999  # as on a kernel without it
+        sys.modules["tpucases_in_env.process.network"]._SO_BINDTODEVICE = 9999  # as on a kernel without it
         rig.start_worker()
     """
     outcome = check(body, "fixed")
@@ -118,7 +118,7 @@ def test_the_private_network_needs_no_root():
     code = f"""
 import ctypes, os, socket, sys
 sys.path.append({str(PACKAGE)!r})
-from child.core.network import enter_private_network
+from in_env.process.network import enter_private_network
 if os.geteuid() == 0:
     os.setgid(65534)
     os.setuid(65534)

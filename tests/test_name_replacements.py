@@ -15,8 +15,8 @@ import pytest
 from tpucases.environments.recipes import Recipe, Request
 from tpucases.environments.store import build
 from tpucases.frameworks import JAX, TENSORFLOW
-from tpucases.names import replacements
-from tpucases.names.replacements import entries, entry_for, replacement_for
+from tpucases.scanning import replacements
+from tpucases.scanning.replacements import entries, entry_for, replacement_for
 
 FOLDER = Path(__file__).with_name("name_trials")
 PAGE = Path(__file__).parents[1] / "docs/replacements.md"

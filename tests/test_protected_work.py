@@ -9,7 +9,7 @@ import pytest
 from test_rehearsal import python_with_no_namespaces
 
 import tpucases as package
-from tpucases.child.core.model.factory import function_in
+from tpucases.in_env.model_check.factory import function_in
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the protection needs Linux")
 

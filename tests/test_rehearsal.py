@@ -12,9 +12,9 @@ import pytest
 
 import tpucases as package
 from tpucases.base.files import PACKAGE
-from tpucases.child.core.rehearsal.firewall import is_refused
-from tpucases.child.core.rehearsal.loops import Loops
-from tpucases.child.core.rehearsal.session import Session
+from tpucases.in_env.rehearsal.firewall import is_refused
+from tpucases.in_env.rehearsal.loops import Loops
+from tpucases.in_env.rehearsal.session import Session
 from tpucases.rehearsal.scripts import read_script
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="a rehearsal needs Linux")
@@ -81,7 +81,7 @@ def test_the_scratch_layer_needs_no_root():
     code = f"""
 import ctypes, os, sys, tempfile
 sys.path.append({str(PACKAGE)!r})
-from child.core.rehearsal.shelter import enter_scratch_layer
+from in_env.rehearsal.shelter import enter_scratch_layer
 if os.geteuid() == 0:
     os.setgid(65534), os.setuid(65534)
     ctypes.CDLL(None).prctl(4, 1, 0, 0, 0)  # PR_SET_DUMPABLE, as for any process that an ordinary user starts
@@ -102,15 +102,15 @@ with tempfile.TemporaryDirectory() as own, tempfile.TemporaryDirectory() as scra
 ASK_A_CHILD = """
 import os, sys
 from pathlib import Path
-from tpucases.child.core.messages import VirtualSlice
-from tpucases.child.core.rehearsal.messages import RehearsalRequest
+from tpucases.in_env.process.messages import VirtualSlice
+from tpucases.in_env.rehearsal.messages import RehearsalRequest
 from tpucases.processes import Child
 
 request = RehearsalRequest(
     os.path.abspath("train.py"), None, [], [], "v5e", 1, network=False, protected=True, host_bytes=1,
     slice=VirtualSlice(1, "", {}, ""),
 )
-with Child(Path(sys.executable), "core.rehearsal." + sys.argv[1], {}, in_scratch=False) as child:
+with Child(Path(sys.executable), "rehearsal." + sys.argv[1], {}, in_scratch=False) as child:
     print(type(child.ask(request, 60)).__name__)
 """
 
@@ -166,8 +166,8 @@ def test_a_tpus_port_is_refused_to_every_program_even_with_the_network():
     code = f"""
 import socket, subprocess, sys
 sys.path.append({str(PACKAGE)!r})
-from child.core.network import enter_private_network
-from child.core.rehearsal.firewall import refuse_cloud_addresses
+from in_env.process.network import enter_private_network
+from in_env.rehearsal.firewall import refuse_cloud_addresses
 assert enter_private_network()
 servers = [socket.create_server(("127.0.0.1", port)) for port in (8470, 8000)]
 refuse_cloud_addresses(allow_others=True)
@@ -279,7 +279,7 @@ def test_a_training_loop_is_left_once_it_shows_nothing_new(code, given, not_reac
     [("count", "enumerate(range(99))", 13), ("count", "range(99)", 99), ("values", "enumerate(range(99))", 99)],
 )
 def test_a_long_loop_with_no_step_is_left_only_over_made_up_records(monkeypatch, made_up, items, turns):
-    monkeypatch.setattr("tpucases.child.core.rehearsal.loops._DAWDLING_SECONDS", -1)
+    monkeypatch.setattr("tpucases.in_env.rehearsal.loops._DAWDLING_SECONDS", -1)
     session, seen = Session(SimpleNamespace(steps=3), SimpleNamespace(tell=lambda _: None)), []
     session.stand_in("records", "", made_up)
     exec(Loops(session).compile(f"for item in {items}: seen.append(item)", "/home/train.py"), {"seen": seen})

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
-from tpucases.child.core.messages import Plan
-from tpucases.child.core.rehearsal import messages as told
-from tpucases.child.core.rehearsal.batches import few_batches
+from tpucases.in_env.process.messages import Plan
+from tpucases.in_env.rehearsal import messages as told
+from tpucases.in_env.rehearsal.batches import few_batches
 from tpucases.rehearsal.judging import Judge
 from tpucases.rehearsal.page import write_page
 from tpucases.upgrades.scripts import compare_rehearsals

@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 from answers import answer_of, lines, marked
 
-from tpucases.child.core.rehearsal.messages import Place
-from tpucases.child.core.rehearsal.rounding import BOUND, Result, Rounding, Twin
-from tpucases.child.core.rehearsal.rounding_movement import movement
+from tpucases.in_env.rehearsal.messages import Place
+from tpucases.in_env.rehearsal.rounding import BOUND, Result, Rounding, Twin
+from tpucases.in_env.rehearsal.rounding_movement import movement
 
 NAN, INF = math.nan, math.inf
 CALLER = Place("train.py", 99)

@@ -1,28 +1,24 @@
 """Reproducible TensorFlow TPU failures, each with a proven fix."""
 
 import importlib
-import sys
 from typing import TYPE_CHECKING, Any
-
-from ._moved import MovedModules
 
 if TYPE_CHECKING:
     from .base.errors import TpucasesError
-    from .diagnosis import explain
-    from .names.scanning import scan
-    from .rehearsal import check, rehearse
+    from .explanation import explain
+    from .model_check.checking import check
+    from .rehearsal import rehearse
+    from .scanning.scanning import scan
 
 __all__ = ["TpucasesError", "check", "explain", "rehearse", "scan"]
 __version__ = "0.1.0"
 
-sys.meta_path.insert(0, MovedModules())  # first, or an old folder that still holds a __pycache__ would be found
-
 # Imported on first use, so that each command pays only for its own feature.
 _HOMES = {
-    "explain": ".diagnosis",
-    "check": ".rehearsal",
+    "explain": ".explanation",
+    "check": ".model_check.checking",
     "rehearse": ".rehearsal",
-    "scan": ".names.scanning",
+    "scan": ".scanning.scanning",
     "TpucasesError": ".base.errors",
 }
 

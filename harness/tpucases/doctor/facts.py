@@ -12,10 +12,10 @@ import psutil
 from ..base.errors import TpucasesError
 from ..base.files import MANIFEST
 from ..base.masking import masked
-from ..child.core.messages import Failed, ImportRequest
 from ..environments.compilers import compiler_variables
 from ..environments.packages import installed_packages, required_versions
 from ..frameworks import TENSORFLOW, Framework
+from ..in_env.process.messages import Failed, ImportRequest
 from ..machine import Target
 from ..machine.host import compiler_allowed, gpu_count, tpu_chips
 from ..processes.child import Child, SilenceError
@@ -71,7 +71,7 @@ def gather(
         env = {**base_variables(), **framework.device_variables(Target("cpu"), None)}
         with contextlib.suppress(TpucasesError):  # beside a real chip libtpu stays off, for a running job's sake
             env.update(compiler_variables(Path(name), root) if compiler_allowed(compiler) else {})
-        with Child(python, "core.probe", env, timeout=timeout) as probe:
+        with Child(python, "doctor", env, timeout=timeout) as probe:
             try:
                 first = probe.hear(timeout)
             except SilenceError as silence:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from packaging.specifiers import SpecifierSet
 
 from ..catalog import explaining
-from ..diagnosis import explain
+from ..explanation import explain
 from ..frameworks import JAX
 from .facts import Facts
 from .rules import Problem, holders, library_paths, pip

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from packaging.specifiers import SpecifierSet
 
 from ..catalog import affecting, explaining
-from ..diagnosis import explain
+from ..explanation import explain
 from ..frameworks import TENSORFLOW
 from .facts import Facts, Import
 from .rules import Problem, holders, library_paths, pip

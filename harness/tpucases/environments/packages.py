@@ -6,12 +6,12 @@ from pathlib import Path
 
 from packaging.utils import canonicalize_name
 
-from ..child.core.messages import Described
+from ..in_env.process.messages import Described
 from ..processes import Child, SilenceError, broken_environment, import_timeout
 
 
 def describe(python: Path) -> Described:
-    with Child(python, "core.describe", os.environ, in_scratch=False) as child:
+    with Child(python, "process.describe", os.environ, in_scratch=False) as child:
         try:
             described: Described = child.hear(import_timeout())
         except SilenceError as silence:

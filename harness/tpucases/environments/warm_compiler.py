@@ -1,4 +1,4 @@
-"""The harness's end of the warm TPU compiler. child/core/compiler.py is the other."""
+"""The harness's end of the warm TPU compiler. in_env/virtual_tpu/compiler/server.py is the other."""
 
 import contextlib
 import hashlib
@@ -7,12 +7,12 @@ from pathlib import Path
 
 from ..base.errors import BrokenEnvironmentError
 from ..base.files import PACKAGE, cache_folder
-from ..child.core.messages import ServeCompiler
+from ..in_env.process.messages import ServeCompiler
 from ..processes import Child, SilenceError, import_timeout
 from . import fingerprint
 from .compilers import Compiler, compiler_variables
 
-_GLUE = ("compiler.py", "compiler_worker.py", "pjrt.py")
+_GLUE = ("server.py", "worker.py", "pjrt.py")
 # The table of a program's largest buffers is logged as an error.
 _OWN = {"TPU_LOG_DIR": "disabled", "TPU_STDERR_LOG_LEVEL": "2", "OPENBLAS_NUM_THREADS": "1"}
 _INHERITED = ("PATH", "LIBTPU_INIT_ARGS")  # the second holds the compiler's flags
@@ -24,11 +24,11 @@ class WarmCompiler(contextlib.AbstractContextManager["WarmCompiler"]):
     def __init__(self, compiler: Compiler, remember: bool = True) -> None:
         python, self.is_stand_in = compiler.python, bool(compiler.stand_in)
         env = {name: os.environ[name] for name in _INHERITED if name in os.environ}
-        self._child = Child(python, "core.compiler", {**env, **compiler_variables(Path(".")), **_OWN})
+        self._child = Child(python, "virtual_tpu.compiler.server", {**env, **compiler_variables(Path(".")), **_OWN})
         self.address = str(self._child.scratch / "compiler")
         decides = hashlib.sha256(f"{fingerprint.of_environment(python)} {env.get('LIBTPU_INIT_ARGS')}".encode())
         for name in _GLUE:
-            decides.update((PACKAGE / "child" / "core" / name).read_bytes())
+            decides.update((PACKAGE / "in_env/virtual_tpu/compiler" / name).read_bytes())
         try:
             orders = ServeCompiler(
                 self.address,

@@ -11,9 +11,9 @@ from packaging.utils import canonicalize_name
 from packaging.version import Version
 
 from ..base.errors import BrokenEnvironmentError
-from ..child.core.versions import Oldest
 from ..environments.packages import import_path, installed_packages
 from ..environments.releases import parse_version
+from ..in_env.versions import Oldest
 from ..machine import compiler_allowed
 from ..machine.chips import require_compilable
 from .framework import Framework

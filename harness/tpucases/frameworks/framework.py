@@ -1,4 +1,4 @@
-"""What the harness must know of a framework. The rest lies in its folder under child/."""
+"""What the harness must know of a framework. The rest lies in its folder under in_env/."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -8,17 +8,17 @@ from packaging.version import Version
 
 from ..base.errors import CompilerUnavailableError
 from ..catalog.case import FRAMEWORK_TITLES
-from ..child.core.versions import Oldest
 from ..environments.choice import Releases
 from ..environments.compilers import Compiler
 from ..environments.recipes import Recipe
 from ..environments.releases import parse_version
+from ..in_env.versions import Oldest
 from ..machine import Target, require_compiler_host
 
 
 @dataclass(frozen=True)
 class Framework:
-    name: str  # of its package, and of its folder under child/
+    name: str  # of its package, and of its folder under in_env/
     releases: Releases
     recorded_packages: tuple[str, ...]
     device_variables: Callable[[Target, Path | None], dict[str, str]]  # given the environment's libtpu

@@ -6,7 +6,6 @@ from pathlib import Path
 from packaging.specifiers import SpecifierSet
 
 from ..base.errors import TpucasesError
-from ..child.jax.versions import FOR_VIRTUAL_TPU
 from ..environments.choice import Releases
 from ..environments.compilers import (
     COMPILER,
@@ -30,6 +29,7 @@ from ..environments.pins import parse_pin
 from ..environments.recipes import Recipe
 from ..environments.releases import parse_version
 from ..environments.store import build, find, find_layer
+from ..in_env.jax_versions import FOR_VIRTUAL_TPU
 from ..machine import Target
 from ..machine.chips import DEFAULT_CORES
 from ..processes.variables import CPU_ONLY

@@ -5,9 +5,9 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
-from ..child.tensorflow.versions import FOR_EXPORT, FOR_VIRTUAL_TPU
 from ..environments.choice import TENSORFLOW_RELEASES
 from ..environments.compilers import COMPILER, TPU_KERNELS, build_compiler, general_compiler
+from ..in_env.tensorflow_versions import FOR_EXPORT, FOR_VIRTUAL_TPU
 from ..machine import Target
 from ..processes.variables import CPU_ONLY
 from .framework import Framework

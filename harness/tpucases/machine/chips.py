@@ -1,7 +1,7 @@
 """The TPU generations, and the slices in which they come. A core here is one device, as a framework counts them."""
 
 from ..base.errors import TpucasesError
-from ..child.jax.cores import TWO_DEVICES_A_CHIP
+from ..in_env.virtual_tpu.jax.cores import TWO_DEVICES_A_CHIP
 
 # The memory that one core's program may use, in GiB, as the compiler states it when a program is too large.
 MEMORY_GIB = {"v2": 7.48, "v3": 15.48, "v4": 30.75, "v5e": 15.75, "v5p": 95.74, "v6e": 31.25}

@@ -1,4 +1,4 @@
-"""The one way to start, talk to, time and end a child process. child/core/keeper.py is the other end."""
+"""The one way to start, talk to, time and end a child process. in_env/process/keeper.py is the other end."""
 
 import contextlib
 import math
@@ -19,8 +19,8 @@ from typing import IO, Any
 from ..base.errors import BrokenEnvironmentError, TpucasesError
 from ..base.files import MANIFEST, PACKAGE
 from ..base.masking import masked
-from ..child.core.clock import POLL_SECONDS, Clock
-from ..child.core.messages import Message, Started, decode, encode
+from ..in_env.process.clock import POLL_SECONDS, Clock
+from ..in_env.process.messages import Message, Started, decode, encode
 from ..records.error_text import last_words
 
 _OUTPUT_BYTES = 64_000
@@ -47,7 +47,7 @@ class SilenceError(Exception):
 
 
 class Child(contextlib.AbstractContextManager["Child"]):
-    """Runs `main(channel)` of a module under child/, in any Python, with a scratch folder of its own.
+    """Runs `main(channel)` of a module under in_env/, in any Python, with a scratch folder of its own.
 
     That Python may be a wrapper script, which prints what it likes and may close any descriptor but the standard ones.
     So the child's messages come through a named pipe. `timeout` can shorten the time that it has to start.
@@ -170,7 +170,7 @@ def _launch(
     try:
         # In a session of its own, Ctrl-C reaches the harness alone, which then ends it in good order.
         return subprocess.Popen(
-            [python, PACKAGE / "child/start.py", "core.keeper", *arguments],
+            [python, PACKAGE / "in_env/start.py", "process.keeper", *arguments],
             stdin=subprocess.PIPE,
             stdout=log,
             stderr=log,

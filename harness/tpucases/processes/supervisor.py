@@ -1,4 +1,4 @@
-"""The harness's end of child/core/supervisor.py."""
+"""The harness's end of in_env/rigs/supervisor.py."""
 
 import contextlib
 import dataclasses
@@ -9,7 +9,7 @@ import threading
 from collections.abc import Mapping
 from pathlib import Path
 
-from ..child.core.messages import CheckRequest, Message, Watched
+from ..in_env.process.messages import CheckRequest, Message, Watched
 from .child import Child
 
 
@@ -19,7 +19,7 @@ class Supervisor(Child):
     def __init__(self, python: Path, env: Mapping[str, str]) -> None:
         self._answers: dict[str, Watched] = {}
         self._news, self._gone = threading.Condition(), False
-        super().__init__(python, "core.supervisor", env)
+        super().__init__(python, "rigs.supervisor", env)
 
     def run(self, request: CheckRequest) -> Watched | None:
         """None if the supervisor itself ended meanwhile."""

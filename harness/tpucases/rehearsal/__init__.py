@@ -3,8 +3,6 @@
 from .display import Rehearsal
 from .findings import Finding
 from .memory import Memory
-from .model.checking import check
-from .model.display import ModelCheck
 from .rehearsing import rehearse
 
-__all__ = ["Finding", "Memory", "ModelCheck", "Rehearsal", "check", "rehearse"]
+__all__ = ["Finding", "Memory", "Rehearsal", "rehearse"]

@@ -1,4 +1,4 @@
-"""What a user's code may reach while it runs. child/core/rehearsal/protection.py enforces it."""
+"""What a user's code may reach while it runs. in_env/rehearsal/protection.py enforces it."""
 
 import os
 import re
@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..base import TpucasesError
-from ..child.core.messages import Refused
-from ..child.core.rehearsal.messages import Protection, Unprotected
+from ..in_env.process.messages import Refused
+from ..in_env.rehearsal.messages import Protection, Unprotected
 from ..processes import Child, import_timeout
 from ..processes.variables import CPU_ONLY, base_variables
 from .credentials import credential_files, withheld_variables, without_credentials
@@ -66,7 +66,7 @@ class Access:
 
 def can_keep_writes_in(script: str | Path, python: Path) -> bool:
     protection = Protection(os.path.abspath(script), network=False, protected=True, shared=[], hidden=[])
-    with Child(python, "core.rehearsal.protection", Access().variables(), in_scratch=False) as trial:
+    with Child(python, "rehearsal.protection", Access().variables(), in_scratch=False) as trial:
         return not isinstance(trial.ask(protection, import_timeout()), Unprotected)
 
 

@@ -3,8 +3,8 @@
 import re
 
 from ..catalog import by_id
-from ..child.core.rehearsal.messages import RehearsalRequest, ScriptEnded
-from ..diagnosis import explain
+from ..explanation import explain
+from ..in_env.rehearsal.messages import RehearsalRequest, ScriptEnded
 from .access import NO_NETWORK
 from .stand_ins import StandIns, kinds_that_provoke
 

@@ -8,8 +8,8 @@ import msgspec
 
 from ..base.masking import masked
 from ..catalog import by_id, explaining
-from ..child.core.messages import Plan
-from ..diagnosis import explain
+from ..explanation import explain
+from ..in_env.process.messages import Plan
 from ..records.error_text import gist, line_matching
 from .memory import DOUBTFUL_ESTIMATE, Memory
 from .replacements import replacement_for

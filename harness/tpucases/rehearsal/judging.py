@@ -11,8 +11,8 @@ from ..base.files import shown_name
 from ..base.masking import masked, remember_variables
 from ..catalog import affecting, explaining
 from ..catalog.case import Sign
-from ..child.core import messages as core
-from ..child.core.rehearsal import messages as told
+from ..in_env.process import messages as core
+from ..in_env.rehearsal import messages as told
 from ..records.error_text import gist
 from . import endings, findings, memory
 from .answer import NOT_CHECKED, Line, Program, StandIn

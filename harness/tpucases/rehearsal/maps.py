@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from ..base import TpucasesError
-from ..child.core.rehearsal.stand_ins.files import is_bucket
+from ..in_env.rehearsal.stand_ins.files import is_bucket
 
 Maps = Mapping[str, str | os.PathLike[str]]
 

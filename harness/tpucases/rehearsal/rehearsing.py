@@ -13,17 +13,17 @@ from ..base import TpucasesError, notice
 from ..base.holds import holding
 from ..base.masking import masked_answer, remember_arguments
 from ..base.progress import working
-from ..child.core.host import host_allowance
-from ..child.core.messages import VirtualSlice
-from ..child.core.rehearsal.messages import RehearsalRequest, ScriptEnded
 from ..environments.compilers import Compiler, compiler_variables
 from ..environments.store import require_intact
 from ..environments.warm_compiler import WarmCompiler
 from ..frameworks import FRAMEWORKS, Framework, choose_framework, require_chip, require_recent, require_recent_on
+from ..in_env.process.messages import VirtualSlice
+from ..in_env.rehearsal.messages import RehearsalRequest, ScriptEnded
+from ..in_env.virtual_tpu.limits import host_allowance
 from ..machine import choose_target
 from ..machine.chips import topology
-from ..names.answer import Missing
 from ..processes import Child, SilenceError
+from ..scanning.answer import Missing
 from .access import Access, raise_if_refused
 from .display import Rehearsal
 from .findings import Finding
@@ -166,7 +166,7 @@ def _run(
         stack.enter_context(
             working(say, f"Rehearsing {os.path.basename(request.path)} on a virtual TPU {request.chip}{without}")
         )
-        child = stack.enter_context(Child(python, "core.rehearsal.script", access.variables(), in_scratch=False))
+        child = stack.enter_context(Child(python, "rehearsal.script", access.variables(), in_scratch=False))
         child.tell(request)
         missing = scan()  # while the script imports its framework, and before it is heard
         message, output = None, OtherOutput(child.new_output, say)
@@ -186,7 +186,7 @@ def _try_environment(
 ) -> list[str] | None:
     """Its import path. With no answer, the script's own process tries again, and reports its end."""
     with (
-        Child(python, "core.rehearsal.protection", access.variables(), in_scratch=False, timeout=timeout) as trial,
+        Child(python, "rehearsal.protection", access.variables(), in_scratch=False, timeout=timeout) as trial,
         contextlib.suppress(SilenceError),
     ):
         described = trial.ask(request.protection, timeout)

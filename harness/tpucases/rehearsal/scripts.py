@@ -9,8 +9,8 @@ from ..base import TpucasesError
 from ..base.files import shown_name
 from ..base.masking import masked, remember_code
 from ..base.notebooks import as_python, code_cells, read_text
-from ..child.core.rehearsal.messages import Cell
 from ..frameworks import FRAMEWORKS, TENSORFLOW, Framework
+from ..in_env.rehearsal.messages import Cell
 
 _WIDEST_LINE = 300
 

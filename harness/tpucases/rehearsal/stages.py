@@ -10,8 +10,8 @@ from ..base.errors import CompilerUnavailableError
 from ..environments.compilers import Compiler
 from ..frameworks import Framework
 from ..machine import compiler_allowed
+from ..model_check.display import ModelCheck
 from .display import Rehearsal
-from .model.display import ModelCheck
 
 Answer = TypeVar("Answer", Rehearsal, ModelCheck)
 

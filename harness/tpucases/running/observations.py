@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import msgspec
 
-from ..child.core.messages import Compared, Evidence, Loading, Note, Watched
+from ..in_env.process.messages import Compared, Evidence, Loading, Note, Watched
 from ..records import Observation, Value
 
 

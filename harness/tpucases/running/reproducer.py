@@ -12,7 +12,7 @@ from ..catalog import Case
 from ..frameworks import FRAMEWORKS, Framework
 from ..machine import Target
 
-_CORE_MODULES = ("linux", "network", "messages", "rig", "standalone")
+_CORE_MODULES = ("process/linux", "process/network", "process/messages", "rigs/rig", "rigs/standalone")
 
 _HEADING = """\
 # A standalone reproducer from tpucases. `python FILE` provokes the failure on the CPU, and
@@ -99,8 +99,8 @@ def _literal(files: dict[str, str]) -> str:
 
 def _reached(framework: Framework, names: set[str]) -> list[_Piece]:
     modules = [
-        *(f"core/{name}" for name in _CORE_MODULES),
-        *(f"{framework.name}/{name}" for name in framework.rig_modules),
+        *_CORE_MODULES,
+        *(f"rigs/{framework.name}/{name}" for name in framework.rig_modules),
     ]
     pieces = [piece for module in modules for piece in _pieces(module)]
     while True:
@@ -112,7 +112,7 @@ def _reached(framework: Framework, names: set[str]) -> list[_Piece]:
 
 
 def _pieces(module: str) -> Iterator[_Piece]:
-    source = (PACKAGE / "child" / f"{module}.py").read_text(encoding="utf-8")
+    source = (PACKAGE / "in_env" / f"{module}.py").read_text(encoding="utf-8")
     lines = source.split("\n")
 
     def text(node: ast.stmt, end: int | None = None) -> str:

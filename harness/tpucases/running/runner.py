@@ -19,11 +19,11 @@ from ..base import BrokenEnvironmentError, TpucasesError, notice
 from ..base.files import CATALOGUE, PACKAGE
 from ..base.masking import masked
 from ..catalog import Case, Check
-from ..child.core.messages import CheckRequest, Deadline, Described, Ended, Evidence, Note, Supervise, Watched
 from ..environments.compilers import compiler_variables
 from ..environments.packages import import_path, installed_packages, package_folder
 from ..environments.warm_compiler import WarmCompiler
 from ..frameworks import TENSORFLOW, Framework, require_chip
+from ..in_env.process.messages import CheckRequest, Deadline, Described, Ended, Evidence, Note, Supervise, Watched
 from ..machine import Target
 from ..machine.chips import topology
 from ..processes import SilenceError, Supervisor, broken_environment, import_timeout

@@ -52,9 +52,9 @@ def check(
     """
     from ... import rehearsal
     from ...base.terminal import text_width
+    from ...model_check.display import as_text
     from ...records import to_json
     from ...rehearsal.answer import EXIT_STATUS
-    from ...rehearsal.model.display import as_text
 
     answer = rehearsal.check(
         model,

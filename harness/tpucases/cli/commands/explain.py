@@ -10,7 +10,7 @@ import typer
 from .. import options
 
 if TYPE_CHECKING:
-    from ...diagnosis import Explanation
+    from ...explanation import Explanation
 
 
 def explain(
@@ -46,7 +46,7 @@ def explain(
         print(json.dumps(explanation.to_dict(), indent=1))
     else:
         from ...base.terminal import text_width
-        from ...diagnosis.display import as_text
+        from ...explanation.display import as_text
 
         colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
         print(as_text(explanation, text_width(), colour))
@@ -58,8 +58,8 @@ def _read(
 ) -> "Explanation":
     from ...base.errors import TpucasesError
     from ...base.terminal import notice
-    from ...diagnosis import explain_stream
-    from ...diagnosis.streams import require_within_limit
+    from ...explanation import explain_stream
+    from ...explanation.streams import require_within_limit
 
     name = "Standard input" if file == "-" else file
     try:

@@ -28,9 +28,9 @@ def scan(
     0 nothing is missing, 1 a name is missing, 2 wrong use, 3 none is missing but a file could not be read.
     """
     from ...base.terminal import text_width
-    from ...names import scanning
-    from ...names.display import as_text
     from ...records import to_json
+    from ...scanning import scanning
+    from ...scanning.display import as_text
 
     gc.disable()  # a scan collects between files, and nothing after it is worth the time
     answer = scanning.scan(*paths, tf=tf, jax=jax, python=python, pins=pins or ())

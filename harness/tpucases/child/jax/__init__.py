@@ -1,1 +1,0 @@
-"""All that runs inside the JAX under test."""

@@ -1,0 +1,118 @@
+"""What `explain` found, as plain data."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
+
+import msgspec
+
+from ..catalog.case import Stage
+from ..scanning.answer import Absence
+
+Role = Literal["cause", "alternative", "consequence", "also"]
+
+
+class Seen(NamedTuple):
+    """One baseline's record of a case."""
+
+    tensorflow: str | None  # None for another framework's case
+    keras: str | None
+    evidence: str
+    broken: str
+    fixed: str
+    error: str
+    version: str = ""  # of the case's framework
+
+
+class Match(NamedTuple):
+    """A case that fits the log.
+
+    `role` is `cause` for the error that ended the job, `alternative` for a rarer cause of the same message,
+    `consequence` for a message that usually follows from another failure, and `also` for any other known message.
+    """
+
+    case: str
+    role: Role
+    line: str
+    title: str
+    cause: str
+    fix: str
+    diff: list[str]  # of the case's own `broken` and `fixed`
+    tell_apart: str | None
+    unconfirmed: str | None
+    documented_only: bool
+    seen: list[Seen]  # on the log's version
+    reproduced_on: list[str]
+    reproduce: str | None
+    sources: tuple[str, ...]
+    framework: str = "tensorflow"  # the one that the case is written in
+    code: str | None = None  # the fixed program, to paste
+    change: tuple[str, ...] = ()  # the lines that the fix takes out of that program, and puts in
+
+
+class Guess(NamedTuple):
+    """A case that the log does not prove: its message has other causes too, or it only shares words with the error."""
+
+    case: str
+    title: str
+    tell_apart: str = ""  # what to look at
+    line: str | None = None  # the one that fits it; None if it only shares words
+
+
+class Link(NamedTuple):
+    """One error of the chain that ended the job."""
+
+    type: str | None
+    status: str | None  # such as RESOURCE_EXHAUSTED
+    source: str | None  # the file and line that reported it
+    message: str  # its most telling line
+
+
+class Earlier(NamedTuple):
+    """An error or a known warning that did not end the job."""
+
+    line: str
+    case: str | None
+
+
+@dataclass(frozen=True, repr=False)
+class Answer:
+    matches: list[Match]
+    tensorflow: str | None = None  # the version that the log names
+    search_for: str | None = None  # with no match, or with one that may hide the real error
+    counts_roots: bool = False  # whether the log says "N root error(s) found"
+    framework: str | None = None  # the one that printed the log
+    version: str | None = None  # of that framework
+    elsewhere: str | None = None  # where to look, if all that was found wraps or follows the real error
+    guesses: list[Guess] = field(default_factory=list)
+    missing: Absence | None = None  # the attribute or module that the error is about
+    stage: Stage | None = None  # where the job died
+    steps: list[str] = field(default_factory=list)  # what to try first at that stage
+    chain: list[Link] = field(default_factory=list)  # the innermost error first
+    earlier: list[Earlier] = field(default_factory=list)
+    other_advice: list[str] = field(default_factory=list)  # with no framework, those that have a fix of their own
+
+    def __bool__(self) -> bool:
+        return bool(self.matches)
+
+    @property
+    def likeliest(self) -> str | None:
+        """The case that fits best, even if the text alone cannot tell it from its neighbours."""
+        fitting = [*(match.case for match in self.matches), *(guess.case for guess in self.guesses if guess.line)]
+        return fitting[0] if fitting else None
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `tpucases explain --json` prints."""
+        return {
+            "matches": [{**match._asdict(), "seen": [seen._asdict() for seen in match.seen]} for match in self.matches],
+            "tensorflow": self.tensorflow,
+            "search_for": self.search_for,
+            "framework": self.framework,
+            "version": self.version,
+            "elsewhere": self.elsewhere,
+            "guesses": [guess._asdict() for guess in self.guesses],
+            "missing": msgspec.to_builtins(self.missing),
+            "stage": self.stage,
+            "steps": self.steps,
+            "chain": [link._asdict() for link in self.chain],
+            "earlier": [one._asdict() for one in self.earlier],
+        }

@@ -1,0 +1,54 @@
+"""Put the virtual TPU under a script that has just imported JAX."""
+
+from typing import Any, Dict, Optional
+
+import jax
+from jax._src import distributed, xla_bridge
+from jax._src.lib import xla_client
+
+from ...jax_versions import FOR_VIRTUAL_TPU
+from ...process.messages import Note
+from ...virtual_tpu.jax.private_names import NEEDED
+from ...virtual_tpu.self_test import require
+from ..session import Session
+
+
+def install(session: Session) -> None:
+    """Nothing starts until the script first asks JAX for a device or an array."""
+    too_old = FOR_VIRTUAL_TPU.refusal(jax.__version__)
+    if too_old:
+        xla_bridge.register_backend_factory("tpu", lambda: session.give_up(too_old), priority=300)
+        return
+    require(NEEDED)
+    from .engine import RehearsedTpu
+
+    RehearsedTpu(session).install()
+    _stay_on_one_host(session)
+    _report_memory(session.request.core_bytes)
+
+
+def _stay_on_one_host(session: Session) -> None:
+    """On a TPU the call needs no arguments, and asks the metadata server for the other hosts."""
+
+    def initialize(*_: Any, **__: Any) -> None:
+        session.tell_once(Note("`jax.distributed.initialize` did nothing: the virtual TPU is one host with all cores."))
+
+    distributed.global_state.initialize = initialize
+
+
+def _report_memory(limit: int) -> None:
+    """A CPU device has no such figures, and scripts print them."""
+    own = xla_client.Device.memory_stats
+
+    def memory_stats(device: Any) -> Optional[Dict[str, int]]:
+        if device.platform != "tpu":
+            return own(device)  # type: ignore[no-any-return]
+        shards = [shard for array in jax.live_arrays() for shard in array.addressable_shards]
+        used = sum(
+            {
+                shard.data.unsafe_buffer_pointer(): shard.data.nbytes for shard in shards if shard.device == device
+            }.values()
+        )
+        return {"bytes_limit": limit, "bytes_reservable_limit": limit, "bytes_in_use": used, "peak_bytes_in_use": used}
+
+    xla_client.Device.memory_stats = memory_stats

@@ -1,0 +1,119 @@
+"""A program's first step, run again on the same arguments with a TPU's rounding of products."""
+
+import functools
+import math
+from typing import Any, Callable, Collection, List, Optional, Sequence
+
+import jax
+import numpy as np
+from jax._src import core
+
+from ...virtual_tpu.jax.execution import Lowering
+from ..rounding import Result, Rounding, Twin
+from ..session import Session
+from . import tracing
+from .gradients import from_gradient
+from .products import rounded_on_tpu, with_rounding
+
+FirstCall = Callable[[Any, Sequence[Any]], Any]  # given JAX's `ExecuteReplicated` and its arguments
+
+
+class Comparer:
+    def __init__(self, session: Session) -> None:
+        self._session, self._rounding = session, Rounding(session)
+
+    def first_call(self, lowering: Lowering, load: Callable[[Lowering], Any]) -> Optional[FirstCall]:
+        """What stands in for the program's first call, if there is anything to compare."""
+        with self._rounding.checking(lambda: tracing.name_of(lowering["jaxpr"])):  # each single op comes here
+            if _worth_comparing(lowering["jaxpr"]):
+                return functools.partial(self._call, lowering, load)
+        return None
+
+    def _call(self, lowering: Lowering, load: Callable[[Lowering], Any], run: Any, arguments: Sequence[Any]) -> Any:
+        name, inputs = self._session.keras_step or tracing.name_of(lowering["jaxpr"]), None
+        with self._rounding.checking(lambda: name), jax.transfer_guard("allow"):
+            if not (run.has_host_callbacks or run.ordered_effects or run.has_unordered_effects or run.mut):
+                kept = [one for index, one in enumerate(arguments) if index in run.kept_var_idx]
+                inputs = _spare(run.in_handler(kept), lowering)
+        outputs = run(*arguments)
+        if inputs is not None:
+            with jax.transfer_guard("allow"):
+                self._rounding.compare(name, functools.partial(self._twin, lowering, load, run, inputs, outputs))
+        return outputs
+
+    def _twin(self, lowering: Lowering, load: Callable[[Lowering], Any], run: Any, inputs: Any, outputs: Any) -> Twin:
+        traced = lowering["jaxpr"]
+        products, gradients = rounded_on_tpu(traced), from_gradient(traced)
+        jax.block_until_ready(outputs)
+
+        def rounded(chosen: Collection[int], share: float) -> List[Result]:
+            loaded = load({**lowering, "jaxpr": with_rounding(traced, chosen, share)})
+            results = loaded.execute_sharded(_spare(inputs, lowering))
+            return _results(jax.block_until_ready(results.consume_with_handlers(run.out_handler.handlers)), gradients)
+
+        return Twin(
+            exact=_results(outputs, gradients),
+            products=len(products),
+            run=rounded,
+            place_of=lambda number: self._session.place(products[number].lines),
+        )
+
+
+def _worth_comparing(traced: Any) -> bool:
+    products = rounded_on_tpu(traced)
+    loops = [op for op in tracing.ops_of(traced) if op.name in ("while", "scan")]
+    # Outside `jit`, what goes wrong with a product does so in later programs, which get the float32 result.
+    alone = len(products) == 1 and not loops and tracing.is_single_op(traced)
+    # A loop that waits for a tolerance may never end with the rounding, and a running program cannot be stopped.
+    return bool(products) and not alone and all(_is_counted(op.equation) for op in loops if op.name == "while")
+
+
+def _is_counted(loop: Any) -> bool:
+    """Whether its condition is `i < n`, alone or under `and`, for an `i` to which each turn adds a constant."""
+    condition, body = (loop.params[name].jaxpr for name in ("cond_jaxpr", "body_jaxpr"))
+    carried = zip(condition.invars[loop.params["cond_nconsts"] :], body.invars[loop.params["body_nconsts"] :])
+    counters = []
+    for (tested, before), after in zip(carried, body.outvars):
+        name, operands = _made_by(body, after)
+        if name == "add" and operands[0] is before and isinstance(operands[1], core.Literal):
+            counters.append(tested)
+
+    def limits(value: Any) -> bool:
+        name, operands = _made_by(condition, value)
+        if name == "and":
+            return any(map(limits, operands))
+        return name in ("lt", "le") and any(operands[0] is counter for counter in counters)
+
+    return limits(condition.outvars[0])
+
+
+def _made_by(jaxpr: Any, value: Any) -> Any:
+    makers = (one for one in jaxpr.eqns if any(value is made for made in one.outvars))
+    return next(((one.primitive.name, one.invars) for one in makers), ("", []))
+
+
+def _spare(inputs: Sequence[Any], lowering: Lowering) -> List[Any]:
+    """The same inputs, with copies of those that the program consumes."""
+    donated = lowering["donated_args"]
+    if len(donated) != len(inputs):
+        donated = [any(donated)] * len(inputs)
+    return [_copy(one) if consumed else one for one, consumed in zip(inputs, donated)]
+
+
+def _copy(array: Any) -> Any:
+    """Shard by shard, which compiles nothing."""
+    shards = [jax.device_put(shard.data, may_alias=False) for shard in array.addressable_shards]
+    return jax.make_array_from_single_device_arrays(array.shape, array.sharding, shards)
+
+
+def _results(outputs: Sequence[Any], gradients: Sequence[bool]) -> List[Result]:
+    return [
+        Result(math.prod(one.sharding.shard_shape(one.shape)) == 1, gradient, functools.partial(_read, one))
+        for one, gradient in zip(outputs, gradients)
+        if isinstance(one, jax.Array) and jax.dtypes.issubdtype(one.dtype, np.floating)
+    ]
+
+
+def _read(array: Any) -> Any:
+    """A copy: while NumPy has a view of an array, the script cannot donate it."""
+    return np.concatenate([np.ravel(np.asarray(one.data)) for one in array.addressable_shards if one.replica_id == 0])

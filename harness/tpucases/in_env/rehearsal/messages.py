@@ -1,0 +1,206 @@
+"""The messages of a rehearsal."""
+
+from dataclasses import dataclass, field
+from typing import Dict, List, Optional
+
+from ..process.messages import Message, VirtualSlice
+
+
+@dataclass
+class Cell(Message):
+    number: int  # among all the notebook's cells, from 1
+    code: str  # Python, with `%` and `!` lines turned into calls
+    source: str  # as the user wrote it, line for line
+
+
+@dataclass
+class Protection(Message):
+    """What is kept from a user's code, and what it is shown. The fields are those of `RehearsalRequest`."""
+
+    path: str
+    network: bool
+    protected: bool  # whether nothing may run where that cannot be had
+    shared: List[str]
+    hidden: List[str]
+    maps: Dict[str, str] = field(default_factory=dict)
+    stand_in: bool = False
+
+
+@dataclass
+class RehearsalRequest(Message):
+    path: str
+    cells: Optional[List[Cell]]  # of a notebook
+    arguments: List[str]
+    frameworks: List[str]
+    chip: str
+    steps: int
+    network: bool
+    protected: bool
+    host_bytes: int  # the most that executing one step may take on this machine
+    slice: VirtualSlice
+    shared: List[str] = field(default_factory=list)  # folders of the harness that stay as they really are
+    libtpu: str = ""  # the folder of the compiler's package, if any, for a framework that asks it about the chip
+    libtpu_variables: Dict[str, str] = field(default_factory=dict)  # with which that loads safely
+    core_bytes: int = 0  # the memory that a program may use on one core
+    framework: str = ""  # the script's own, where its text or an option tells
+    stand_in: bool = False  # whether data and weights that are out of reach are made up
+    maps: Dict[str, str] = field(default_factory=dict)  # by a bucket's or a folder's path, what is served in its place
+    hidden: List[str] = field(default_factory=list)  # the files and folders that hold the user's credentials
+
+    @property
+    def protection(self) -> Protection:
+        return Protection(self.path, self.network, self.protected, self.shared, self.hidden, self.maps, self.stand_in)
+
+
+@dataclass
+class Place(Message):
+    """A line of the user's own."""
+
+    file: str
+    line: int
+    cell: Optional[int] = None
+
+
+@dataclass
+class Unprotected(Message):
+    """This host cannot keep the script from doing harm, so it was not run."""
+
+    reason: str
+
+
+@dataclass
+class Reached(Message):
+    """The script has asked for the TPU."""
+
+    framework: str
+    versions: Dict[str, str]
+
+
+@dataclass
+class Compiling(Message):
+    """A new program. The messages that follow are about it."""
+
+    name: str
+    shapes: List[List[int]]
+    place: Optional[Place]
+
+
+@dataclass
+class Accepted(Message):
+    sizes: Dict[str, int]
+    cached: bool = False
+
+
+@dataclass
+class NotExecuted(Message):
+    name: str
+    reason: str
+
+
+@dataclass
+class Unsupported(Message):
+    op: str
+    dtype: Optional[str]  # set if a TPU has the op, but not for this type
+    layer: Optional[str]
+    place: Optional[Place]
+
+
+@dataclass
+class Rejected(Message):
+    """The framework or the compiler has refused the program, in these words."""
+
+    error: str
+    op: Optional[str] = None
+    layer: Optional[str] = None
+    place: Optional[Place] = None
+    log: str = ""  # the compiler's, which has its table of buffers
+    aborted: bool = False
+
+
+@dataclass
+class Warned(Message):
+    sign: str  # which a case claims in its `SIGNS`
+    text: str
+    place: Optional[Place] = None
+    fix: str = ""  # in place of the case's, if that is another framework's
+
+
+@dataclass
+class Unsure(Message):
+    """The virtual TPU has met a limit of its own, so the script cannot be called ok."""
+
+    reason: str
+
+
+@dataclass
+class Shortened(Message):
+    """A loop or a `fit` was left early."""
+
+    text: str
+    place: Optional[Place] = None
+    not_reached: List[Place] = field(default_factory=list)
+
+
+@dataclass
+class StoodIn(Message):
+    """Something was not the real thing. A later message with the same `what` and `place` replaces this one."""
+
+    what: str
+    unchecked: str
+    place: Optional[Place]
+    made_up: List[str] = field(default_factory=list)  # of "values", "count", "shape" and "weights"
+
+
+@dataclass
+class Lacking(Message):
+    """The script has looked for data that this machine does not have, and was given none."""
+
+    path: str
+    place: Optional[Place]
+
+
+@dataclass
+class GotNothing(Message):
+    """A loop over data had no turn, while the count of records was made up."""
+
+    place: Optional[Place]
+
+
+@dataclass
+class Trained(Message):
+    """The script has made a TPUStrategy, and now takes the gradients of its weights."""
+
+    on_tpu: bool
+    by_keras: bool
+    place: Optional[Place]
+    has_scope: bool = False  # whether the script's text enters a strategy's scope anywhere
+
+
+@dataclass
+class Printed(Message):
+    line: str
+
+
+@dataclass
+class VariableSet(Message):
+    """By the script, which may have read a secret from a file."""
+
+    name: str
+    value: str
+
+
+@dataclass
+class ScriptEnded(Message):
+    traceback: str = ""
+    error_classes: List[str] = field(default_factory=list)
+    place: Optional[Place] = None
+    message: str = ""
+    before_any_step: bool = False
+    outermost: Optional[Place] = None  # how far the script's own top level had come
+
+
+@dataclass
+class Caught(Message):
+    """The script has handled this error itself, run nothing more on the TPU, and ended well."""
+
+    error: ScriptEnded

@@ -1,0 +1,136 @@
+"""Run the script or the notebook as Python or Jupyter would, once it can do no harm."""
+
+import contextlib
+import io
+import linecache
+import os
+import sys
+import types
+from typing import Any, Dict, List, Optional
+
+from ..process.channel import Channel, this_environment
+from ..process.messages import Note
+from ..virtual_tpu.limits import guard_memory
+from .errors import Catches, described, stop_if_ours
+from .imports import Imports
+from .loops import Loops
+from .messages import Printed, RehearsalRequest, ScriptEnded, VariableSet
+from .protection import protect
+from .session import Session, cell_name
+from .shell import Shell
+from .stand_ins.patching import replace
+from .stand_ins.registry import install_stand_ins
+
+_MOST_LINES = 300
+_LONGEST_LINE = 20_000  # the harness cuts it further, once its secrets are masked
+
+
+def main(channel: Channel) -> None:
+    request: RehearsalRequest = channel.hear()
+    gaps, refusal = protect(request.protection)
+    if refusal:
+        channel.tell(refusal)
+        return
+    session = Session(request, channel)
+    session.tell(this_environment({}))
+    for gap in gaps:
+        session.tell(Note(f"The script ran unprotected: {gap}."))
+    advice = "Try fewer --cores, or less data."
+    guard_memory(lambda taken: session.give_up(f"The script took {taken}, and was stopped. {advice}"))
+    catches = Catches(session)
+    loops = Loops(session, catches.watch)
+    sys.meta_path.insert(0, Imports(session, loops))
+    install_stand_ins(session)
+    _tell_of_new_variables(session)
+    sys.stdout = io.TextIOWrapper(
+        io.BufferedWriter(_Printer(session)), "utf-8", "backslashreplace", write_through=True, line_buffering=True
+    )
+    try:
+        _run_file(loops, [request.path, *request.arguments]) if request.cells is None else _run_cells(session, loops)
+        ended = ScriptEnded()
+    except BaseException as error:
+        stop_if_ours(session, error)
+        ended = ScriptEnded() if isinstance(error, SystemExit) and not error.code else described(session, error)
+    if not ended.traceback:
+        ended.before_any_step = not session.has_stepped
+        catches.report()
+    loops.report()
+    session.end(ended)
+
+
+def _tell_of_new_variables(session: Session) -> None:
+    def tell(real: Any, name: Any, value: Any) -> None:
+        real(name, value)
+        session.tell(VariableSet(os.fsdecode(name), os.fsdecode(value)))
+
+    replace(os, "putenv", tell)
+
+
+def _as_main(**names: Any) -> Dict[str, Any]:
+    module = sys.modules["__main__"] = types.ModuleType("__main__")
+    vars(module).update(names)
+    return vars(module)
+
+
+def _run_file(loops: Loops, arguments: List[str]) -> Dict[str, Any]:
+    path = os.path.abspath(arguments[0])
+    with open(path, "rb") as file:
+        code = loops.compile(file.read(), path)
+    sys.argv = arguments
+    sys.path.insert(0, os.path.dirname(os.path.realpath(path)))
+    names = _as_main(__file__=path)
+    exec(code, names)
+    return names
+
+
+def _run_cells(session: Session, loops: Loops) -> None:
+    request = session.request
+    os.chdir(os.path.dirname(request.path))
+    sys.path.insert(0, "")
+    sys.argv = [request.path, *request.arguments]
+    names = _as_main(display=print)
+    notebook, arguments = sys.modules["__main__"], sys.argv
+
+    def run_file(words: List[str]) -> Dict[str, Any]:
+        try:
+            return _run_file(loops, words)
+        except SystemExit as end:
+            if end.code:
+                raise
+            return {}
+        finally:
+            sys.modules["__main__"], sys.argv = notebook, arguments
+
+    shell = Shell(session, names, run_file)
+    names["get_ipython"] = lambda: shell
+    for cell in request.cells or ():
+        name = cell_name(request.path, cell.number)
+        # Where tracebacks and AutoGraph find a function's source.
+        linecache.cache[name] = len(cell.source), None, cell.source.splitlines(True), name
+        exec(loops.compile(cell.code, name), names)
+
+
+class _Printer(io.RawIOBase):
+    """The script's standard output, line by line."""
+
+    def __init__(self, session: Session) -> None:
+        self._session, self._line, self._count = session, b"", 0
+
+    def writable(self) -> bool:
+        return True
+
+    def fileno(self) -> int:
+        return 1
+
+    def write(self, data: Any) -> Optional[int]:
+        if not self._session.is_scripts_process:
+            return os.write(1, data)
+        *lines, rest = (self._line + bytes(data)).split(b"\n")
+        self._line = rest[-_LONGEST_LINE:]
+        for line in lines:
+            self._count += 1
+            text = line.rstrip(b"\r").rpartition(b"\r")[2][:_LONGEST_LINE].decode(errors="replace")
+            with contextlib.suppress(OSError):
+                if self._count <= _MOST_LINES:
+                    self._session.tell(Printed(text if self._count < _MOST_LINES else "[the rest is not shown]"))
+        return len(data)

@@ -1,0 +1,20 @@
+"""The cores under their names on a TPU. TensorFlow itself goes on seeing those of the logical CPUs."""
+
+import itertools
+from typing import Any, List
+
+import tensorflow as tf
+
+from ..stand_ins.patching import asked_by_user, replace_everywhere
+
+
+def name_the_cores() -> None:
+    def listed(real: Any, *arguments: Any, **options: Any) -> List[Any]:
+        found, numbers = list(real(*arguments, **options)), itertools.count()
+        if not asked_by_user():
+            return found
+        return [one._replace(name=f"/device:TPU:{next(numbers)}") if one.device_type == "TPU" else one for one in found]
+
+    replace_everywhere(
+        ("tensorflow._api", "tensorflow.python.framework.config"), [(tf.config.list_logical_devices, listed)]
+    )

@@ -1,0 +1,31 @@
+"""Put the virtual TPU under a script that has just imported TensorFlow."""
+
+import tensorflow as tf
+
+from ...virtual_tpu.self_test import require
+from ...virtual_tpu.tensorflow import unfit
+from ...virtual_tpu.tensorflow.private_names import NEEDED
+from ..session import Session
+
+
+def install(session: Session) -> None:
+    if unfit():
+        tf.distribute.cluster_resolver.TPUClusterResolver.__init__ = lambda *_, **__: session.give_up(unfit())
+        return
+    require(NEEDED)
+    from ...virtual_tpu.tensorflow.engine import VirtualTpu
+    from .devices import name_the_cores
+    from .origins import Origins
+    from .pipeline import watch_pipelines
+    from .reporter import Reporter
+    from .stand_ins.registry import install_stand_ins
+    from .training import watch_training
+
+    tf.debugging.disable_traceback_filtering()  # it would hide the frame that raised
+    origins = Origins(session)
+    session.with_each_keras(origins.follow_layers)
+    watch_pipelines(session)
+    watch_training(session)
+    name_the_cores()
+    install_stand_ins(session)
+    VirtualTpu(session.request.slice, Reporter(session, origins)).install()

@@ -1,0 +1,1 @@
+"""The rigs of JAX's cases."""

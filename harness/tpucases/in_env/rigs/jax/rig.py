@@ -1,0 +1,76 @@
+"""JAX's rig. It is the same on every device: the virtual TPU is a backend, as a real one is."""
+
+import os
+import subprocess
+import sys
+from typing import Any, Callable, Dict, List, Optional
+
+import jax
+from jax.sharding import Mesh, NamedSharding, PartitionSpec
+
+from ...process.messages import Evidence
+from ..rig import Rig, RigError
+
+
+class JaxRig(Rig):
+    """A mesh takes the place of TensorFlow's strategy."""
+
+    @property
+    def older_libtpu(self) -> str:
+        """The library of a libtpu release that is older than this JAX."""
+        return self._request.lent["older_libtpu"]
+
+    @property
+    def older_jaxlib(self) -> str:
+        """A folder for `PYTHONPATH` that holds only a jaxlib which is older than this JAX."""
+        folder = self.tmp / "older"
+        folder.mkdir()
+        (folder / "jaxlib").symlink_to(self._request.lent["older_jaxlib"])
+        return str(folder)
+
+    def devices(self) -> List[Any]:
+        """The chosen device's cores. The first call starts JAX's runtime."""
+        device = self._request.device
+        platform = "tpu" if "tpu" in device else device
+        try:
+            devices: List[Any] = jax.devices()
+        except Exception as error:
+            raise RigError(f"JAX {jax.__version__} cannot start it. {_INSTALL[platform]} It said: {error}") from error
+        if devices[0].platform != platform:
+            raise RigError(f"JAX {jax.__version__} fell back to {devices[0].platform}. {_INSTALL[platform]}")
+        self._tell(Evidence(self._request.evidence))
+        return devices
+
+    def mesh(self) -> Any:
+        """All the cores, along one axis named "data"."""
+        return Mesh(self.devices(), "data")
+
+    def compile(self, function: Callable[..., Any], **options: Any) -> Any:
+        """`jax.jit`, for the chosen device."""
+        self.devices()
+        return jax.jit(function, **options)
+
+    def run(self, function: Callable[..., Any], *arguments: Any) -> Any:
+        """Run one step on all the cores, each of which gets the arguments whole."""
+        return self.compile(function)(*jax.device_put(arguments, NamedSharding(self.mesh(), PartitionSpec())))
+
+    def python(self, code: str, env: Optional[Dict[str, str]] = None) -> str:
+        """Run code in a new interpreter, and return what it prints. If it fails, the exception holds its last words."""
+        done = subprocess.run([sys.executable, "-c", code], env={**os.environ, **(env or {})}, capture_output=True)
+        complaint = done.stderr.decode(errors="replace")
+        sys.stderr.write(complaint)
+        if done.returncode < 0:
+            os.kill(os.getpid(), -done.returncode)
+        if done.returncode:
+            raise ChildProcessError(complaint.strip().rpartition("\n")[2])
+        return done.stdout.decode().strip()
+
+
+_INSTALL = {
+    "tpu": (
+        "Install JAX with its libtpu: pip install 'jax[tpu]', or let --jax VERSION build an environment. With "
+        "--no-compiler, the virtual TPU needs none."
+    ),
+    "gpu": "Install a CUDA build: pip install 'jax[cuda12]', or add --with 'jax[cuda12]' to --jax VERSION.",
+    "cpu": "Reinstall jax and jaxlib.",
+}

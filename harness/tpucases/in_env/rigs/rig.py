@@ -1,0 +1,67 @@
+"""The rig: what a case is handed, so that its body need not know its device or its framework's version."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+from typing import Any, Callable, Dict, Optional
+
+import numpy as np
+
+from ..process.messages import CheckRequest, Compared, Deadline, Message
+
+Tell = Callable[[Message], None]
+
+
+class RigError(BaseException):
+    """The rig failed, not the case. It is no Exception, so that neither Keras nor a case can swallow or rewrap it."""
+
+
+class EndOfCheck(BaseException):
+    """The check can go no further on this device."""
+
+    def __init__(self, ending: str, reason: str = "") -> None:
+        self.ending, self.reason = ending, reason
+
+
+class Rig:
+    def __init__(self, request: CheckRequest, tell: Tell) -> None:
+        self._request, self._tell = request, tell
+        self.tmp = Path(request.tmp)
+
+    def failed(self, error: BaseException) -> None:
+        """The check has raised this. A rig that can tell where it came from corrects the evidence."""
+
+    def suspend(self, seconds: float) -> None:
+        """Stop this whole process for a while, as a machine that sleeps does. Its worker runs on."""
+        subprocess.run(["sh", "-c", f"kill -STOP $0; sleep {seconds:g}; kill -CONT $0", str(os.getpid())], check=True)
+
+    def python(self, code: str, env: Optional[Dict[str, str]] = None) -> str:
+        """Run code in a new interpreter, and return what it prints. If a signal ends it, the check ends so too."""
+        done = subprocess.run([sys.executable, "-c", code], env={**os.environ, **(env or {})}, stdout=subprocess.PIPE)
+        if done.returncode < 0:
+            os.kill(os.getpid(), -done.returncode)
+        done.check_returncode()
+        return done.stdout.decode().strip()
+
+    def deadline(self, seconds: float) -> None:
+        """Allow the rest of the check this long, so that slow set-up is never taken for a hang."""
+        if seconds != seconds:
+            raise RigError("rig.deadline takes a number of seconds, not NaN.")
+        self._tell(Deadline(float(seconds)))
+
+    def compare(self, actual: Any, expected: Any, tolerance: float = 1e-5) -> None:
+        """Record a value beside the right one, for the harness to judge. NaN agrees with nothing."""
+        actual, expected = np.asarray(actual), np.asarray(expected)
+        if actual.shape != expected.shape:
+            agrees = False
+        elif {actual.dtype.kind, expected.dtype.kind} <= set("biufc"):
+            agrees = bool(np.allclose(actual, expected, rtol=tolerance, atol=tolerance))
+        else:
+            agrees = bool(np.array_equal(actual, expected))
+        self._tell(Compared(_shown(actual), _shown(expected), agrees))
+
+
+def _shown(value: Any) -> str:
+    text = np.array2string(value, separator=", ", threshold=12, formatter={"float_kind": "{:.4g}".format})
+    return " ".join(text.split())[:20_000]  # the harness cuts it further, once this machine's paths are out

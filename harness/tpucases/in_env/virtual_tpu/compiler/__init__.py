@@ -1,0 +1,1 @@
+"""Google's TPU compiler (libtpu), in a process of its own."""

@@ -1,0 +1,1 @@
+"""JAX's virtual TPU."""

@@ -1,0 +1,10 @@
+"""The virtual TPU: TensorFlow's real TPU code, the TPU compiler if there is one, and the CPU in place of the chip."""
+
+import tensorflow as tf
+
+from ...tensorflow_versions import FOR_VIRTUAL_TPU
+
+
+def unfit() -> str:
+    """Why this TensorFlow cannot drive it, if it cannot. Import `engine` only if it can."""
+    return FOR_VIRTUAL_TPU.refusal(tf.__version__)

@@ -1,0 +1,90 @@
+"""What a scan found, as plain data."""
+
+from typing import Any, Literal
+
+import msgspec
+
+from ..catalog.case import FRAMEWORK_TITLES
+from ..in_env.versions import release
+
+# A package is installed, and does not import. A stub is there, and only raises.
+Kind = Literal["name", "package", "stub", "method", "keyword"]
+_LACK = {
+    "name": "is missing on",
+    "method": "is missing on",
+    "package": "does not import with",
+    "stub": "only raises an error on",
+    "keyword": "is refused on",
+}
+
+
+class Absence(msgspec.Struct, frozen=True, kw_only=True):
+    """What is known of a name that a release lacks."""
+
+    name: str  # in full. A keyword is written as in keras.optimizers.Adam(lr=).
+    kind: Kind
+    framework: str
+    version: str  # the one that lacks it
+    last_version: str | None  # of those recorded, the newest that has it
+    first_version: str | None
+    replacement: str | None
+    replacement_is_tested: bool
+    code: str | None  # to paste
+    case: str | None
+
+    def sentence(self) -> str:
+        if self.first_version is None:
+            history = "No recorded version has it."
+        elif release(self.first_version) > release(self.version):
+            history = f"It is newer: first recorded in {self.first_version}."
+        else:
+            history = f"Last recorded in {self.last_version}."
+        return f"{self.name} {_LACK[self.kind]} {FRAMEWORK_TITLES[self.framework]} {self.version}. {history}"
+
+
+class Missing(Absence, frozen=True, kw_only=True):
+    file: str
+    line: int
+    column: int
+    cell: int | None  # in a notebook, whose lines count from each cell's top
+    always_runs: bool  # whether it stands in no function, branch or loop
+
+
+class Guarded(msgspec.Struct, frozen=True):
+    """A missing name that the code is ready for."""
+
+    name: str
+    file: str
+    line: int
+    column: int
+    cell: int | None
+
+
+class Unread(msgspec.Struct, frozen=True):
+    reason: str
+    file: str
+    line: int | None
+    column: int | None
+    cell: int | None
+
+
+class Answer(msgspec.Struct, frozen=True, kw_only=True):
+    missing: list[Missing]
+    all_names_exist_on: dict[str, list[str]]  # by framework, of the versions that have a baseline
+    also_on_earlier: dict[str, list[str]]  # of those that are recorded and have none
+    rehearse: list[str]  # a command for each of the ways to run the code as it is
+    tf_keras_serves: bool | None  # None where the question does not arise
+    guarded: list[Guarded]
+    unread: list[Unread]
+    checked_against: dict[str, str]
+    files: int
+    names_checked: int
+    notes: list[str]  # what was not checked, and what an existing name hides
+
+    @property
+    def status(self) -> int:
+        return 1 if self.missing else 3 if self.unread else 0
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `tpucases scan --json` prints."""
+        return dict(msgspec.to_builtins(self))

@@ -1,0 +1,114 @@
+"""What a release lacks of one use."""
+
+import functools
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from ..in_env.names.messages import CALLABLE
+from .answer import Kind
+from .meanings import CALL, Meaning, Meanings
+from .table import Found, Names, recorded, releases_of
+
+
+class Lack(NamedTuple):
+    kind: Kind
+    meaning: Meaning
+    at: int = -1  # the first part that is not there
+    keyword: str | None = None
+    expected: bool = False  # whether the import or the alias that it comes by is under a guard
+
+    @property
+    def name(self) -> str:
+        dotted = ".".join(part for part in self.meaning.parts if part != CALL)
+        return f"{dotted}({self.keyword}=)" if self.keyword else dotted
+
+
+class Need(NamedTuple):
+    """A use without its place."""
+
+    meanings: Meanings
+    is_new: bool
+    keywords: tuple[str, ...] | None
+
+
+def lacks(need: Need, names: Names) -> list[Lack]:
+    """Where a name has several meanings, only what all of them lack is certain."""
+    each = [_lacks(meaning, need.keywords, names) for meaning in known(need.meanings)]
+    if not all(each) and not any(found[0].expected for found in each if found):
+        return []
+    # If a guarded import fails, the name has one of its other meanings.
+    first, *others = [found for found in each if not (found and found[0].expected)] or each or [[]]
+    for found in others:
+        refused = {lack.keyword for lack in found}
+        first = [lack for lack in first if refused and (not lack.keyword or None in refused or lack.keyword in refused)]
+    return [lack for lack in first if need.is_new or lack.kind != "name"]
+
+
+@functools.cache
+def known(meanings: Meanings) -> list[Meaning]:
+    """A name comes from an `import *` only if some release has it there."""
+    return sorted(one for one in meanings if not one.by_star or _is_in_star(one))
+
+
+def having(lack: Lack, releases: Sequence[Names]) -> list[Names]:
+    keywords = None if lack.kind == "name" else (lack.keyword,) if lack.keyword else ()
+    return [
+        names
+        for names in releases
+        if names.has_package(lack.meaning.parts[0])
+        and not _lacks(lack.meaning, keywords, names)
+        and (CALL not in lack.meaning.parts or _method(lack.meaning, names).value)
+    ]
+
+
+def is_recorded(meaning: Meaning, names: Names) -> bool:
+    found = names.find(meaning.parts, meaning.imported)
+    return found.lacking is not None or found.value is not None
+
+
+def _is_in_star(meaning: Meaning) -> bool:
+    parts = meaning.parts[: meaning.imported + 1]
+    return any(names.find(parts, meaning.imported).value is not None for names in recorded())
+
+
+@functools.lru_cache(maxsize=2**16)
+def _lacks(meaning: Meaning, keywords: tuple[str, ...] | None, names: Names) -> list[Lack]:
+    if CALL in meaning.parts:
+        return _of_method(meaning, keywords or (), names)
+    at, value = names.find(meaning.parts, meaning.imported)
+    if at is not None:
+        return [Lack("name", meaning, at, expected=at < len(meaning.parts) - meaning.unguarded)]
+    if keywords is None or not value:
+        return []
+    if names.is_stub(value):
+        return [Lack("stub", meaning, len(meaning.parts) - 1, expected=not meaning.unguarded)]
+    accepted = names.keywords(value)
+    return [Lack("keyword", meaning, keyword=one) for one in keywords if accepted is not None and one not in accepted]
+
+
+def _of_method(meaning: Meaning, keywords: tuple[str, ...], names: Names) -> list[Lack]:
+    """An instance may have more than its class shows, so only what the class has in another release can be lacking."""
+    at, value = _method(meaning, names)
+    accepted = names.keywords(value) if value else None
+    refused = [one for one in keywords if accepted is not None and one not in accepted]
+    if at is None and not refused:
+        return []
+    others = [(other, _method(meaning, other).value or "") for other in releases_of(names.release.framework)]
+    if at is not None:
+        # TPUStrategy has had its name only since its base class lost some methods.
+        base = Meaning(("tensorflow", "distribute", "Strategy", *meaning.parts[-2:]))
+        bases = [_method(base, other).value or "" for other, _ in others if meaning.parts[-3].endswith("Strategy")]
+        is_method = any(value.startswith(CALLABLE) for value in [*bases, *(value for _, value in others)])
+        return [Lack("method", meaning, len(meaning.parts) - 1)] if is_method else []
+    lists = [other.keywords(value) for other, value in others if value]
+    return [Lack("keyword", meaning, keyword=one) for one in refused if any(one in (had or [one]) for had in lists)]
+
+
+def _method(meaning: Meaning, names: Names) -> Found:
+    *made, call, method = meaning.parts
+    if made[-2:] == ["distribute", "get_strategy"]:  # the other branch of most searches for a TPU
+        made[-1] = "Strategy"
+    value = names.find(made, min(meaning.imported, len(made))).value if call == CALL else None
+    space = names.space(value) if value else None
+    is_plain_class = value and space and space.call and not space.open and not names.is_stub(value)
+    return names.attribute(value, [method]) if value and is_plain_class else Found()
