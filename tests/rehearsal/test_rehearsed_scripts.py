@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from answers import answer_of, json_of
 
-FOLDER = Path(__file__).with_name("rehearsals")
+FOLDER = Path(__file__).parents[1] / "rehearsals"
 pytestmark = pytest.mark.slow
 
 # By file: its arguments, the least number of programs, and the cases of its warnings.

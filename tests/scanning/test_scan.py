@@ -240,7 +240,7 @@ def test_the_pre_commit_hook_is_the_command(tmp_path):
     from identify.identify import tags_from_filename
     from pre_commit.clientlib import load_manifest
 
-    (hook,) = load_manifest(str(Path(__file__).parents[1] / ".pre-commit-hooks.yaml"))
+    (hook,) = load_manifest(str(Path(__file__).parents[2] / ".pre-commit-hooks.yaml"))
     files = {"a.py": SCRIPT, "b.ipynb": notebook(SCRIPT), "c.md": SCRIPT}
     for name, text in files.items():
         (tmp_path / name).write_text(text)

@@ -14,7 +14,7 @@ from tpucases.catalog.reader import read_case
 from tpucases.frameworks import JAX
 from tpucases.records import read_results
 
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *ROOT.glob("docs/**/*.md")]
 
 

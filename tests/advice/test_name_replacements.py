@@ -19,7 +19,7 @@ from tpucases.scanning import replacements
 from tpucases.scanning.replacements import entries, entry_for, replacement_for
 
 FOLDER = Path(__file__).with_name("name_trials")
-PAGE = Path(__file__).parents[1] / "docs/replacements.md"
+PAGE = Path(__file__).parents[2] / "docs/replacements.md"
 # By entry: the framework of its trial, and the old release with which it is compared, if any.
 TRIALS = {
     key: (framework, release)

@@ -10,7 +10,7 @@ import pytest
 from tpucases.base.errors import TpucasesError
 from tpucases.environments.compilers import COMPILER, build_compiler
 
-TESTS = Path(__file__).parent
+TESTS = Path(__file__).parents[1]
 
 
 def run_pytest(folder, *arguments, **env):
@@ -37,7 +37,9 @@ def test_only_a_declared_reason_may_skip(tmp_path, code, options, status):
 
 
 def test_the_compilers_tests_cannot_pass_where_its_absence_is_declared():
-    done = run_pytest(TESTS.parent, "-m", "compiler", f"--allow-skips={os.devnull}", TESTS / "test_compiler.py")
+    done = run_pytest(
+        TESTS.parent, "-m", "compiler", f"--allow-skips={os.devnull}", TESTS / "virtual_tpu/test_compiler.py"
+    )
     assert (done.returncode, " passed" in done.stdout) == (1, False), done.stdout
 
 

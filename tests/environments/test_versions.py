@@ -16,7 +16,7 @@ pytestmark = pytest.mark.slow
 def test_the_catalogue_agrees_with_its_baseline_on_python_3_7(tmp_path):
     command = [sys.executable, "-m", "pytest", "-p", "no:cacheprovider", "--device=cpu", "--tf=2.1.0"]
     done = subprocess.run(
-        [*command, f"--out={tmp_path}"], cwd=Path(__file__).parents[1], capture_output=True, text=True
+        [*command, f"--out={tmp_path}"], cwd=Path(__file__).parents[2], capture_output=True, text=True
     )
     assert done.returncode == 0, done.stdout
     assert "tf-2.1.0-cpu.json" in done.stdout

@@ -95,3 +95,10 @@ def test_the_advice_for_summaries_passes_its_own_rehearsal(rehearse):
     for line in (call, "pass"):
         answer, _ = rehearse(WRITES.format(line))
         assert answer.verdict == "traced", answer
+
+
+@pytest.mark.compiler
+def test_every_replacement_compiles(write_case):
+    with Runner(sys.executable, choose_target("virtual-tpu", cores=1)) as runner:
+        for op in OPS:
+            assert try_replacement(runner, write_case, op) == "virtual-tpu"

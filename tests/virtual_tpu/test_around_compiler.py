@@ -1,4 +1,4 @@
-"""The code around the TPU compiler, with the workers of stand_ins.py in its place. Nothing here is a TPU's answer."""
+"""The code around the TPU compiler, with the workers of fake_compilers.py in its place. Nothing here is a TPU's answer."""
 
 import signal
 import subprocess
@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from stand_ins import ABORT, TOO_LARGE, doubling, stand_in
+from fake_compilers import ABORT, TOO_LARGE, doubling, stand_in
 
 import tpucases as package
 from tpucases.catalog import read_case
@@ -18,8 +18,8 @@ from tpucases.machine import choose_target
 from tpucases.records import baselines
 from tpucases.running import Runner, gather
 
-SCRIPTS = Path(__file__).with_name("rehearsals")
-MODELS = Path(__file__).with_name("sample_models.py")
+SCRIPTS = Path(__file__).parents[1] / "rehearsals"
+MODELS = Path(__file__).parents[1] / "sample_models.py"
 
 
 def ask(compiler, act, timeout=60):

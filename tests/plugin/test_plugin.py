@@ -11,7 +11,7 @@ import pytest
 
 from tpucases.machine.host import tpu_chips
 
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).parents[2]
 OWN = ["-p", "tpucases.plugin", "--cases", "cases", "--device", "cpu"]
 
 

@@ -23,7 +23,7 @@ from tpucases.model_check.search import SIZES, largest_batch
 from tpucases.rehearsal import memory
 from tpucases.rehearsal.memory import Memory
 
-MODELS = Path(__file__).with_name("sample_models.py")
+MODELS = Path(__file__).parents[1] / "sample_models.py"
 LIMIT = 2**34
 TRAINS_AT_TOP_LEVEL = """
 import contextlib
@@ -280,7 +280,7 @@ def test_replicas(checked, model, keras, cases):
 def test_from_python_the_model_is_left_as_it_was():
     code = """
 import numpy as np, os, sample_models, tpucases
-from stand_ins import stand_in
+from fake_compilers import stand_in
 from tpucases.frameworks import JAX, Framework
 model = sample_models.with_custom_layer()
 before = model.predict(np.ones([1, 4]), verbose=0)

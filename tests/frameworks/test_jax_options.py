@@ -11,8 +11,8 @@ from tpucases.frameworks import JAX, TENSORFLOW, choose_framework
 from tpucases.records import baselines, read_results
 
 # Written by the commit that brought format 2. It never changes.
-FORMAT_2 = Path(__file__).with_name("format2") / "results.json"
-FORMAT_1 = Path(__file__).with_name("release1") / "results.json"
+FORMAT_2 = Path(__file__).parents[1] / "records" / "format2" / "results.json"
+FORMAT_1 = Path(__file__).parents[1] / "records" / "release1" / "results.json"
 
 
 def test_format_2_opens_whole():

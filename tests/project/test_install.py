@@ -11,7 +11,7 @@ import pytest
 from tpucases import catalog
 from tpucases.records import baselines, read_results
 
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).parents[2]
 pytestmark = pytest.mark.slow
 
 

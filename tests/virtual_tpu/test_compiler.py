@@ -8,8 +8,7 @@ from pathlib import Path
 
 import pytest
 from answers import answer_of, lines, marked, places
-from stand_ins import doubling
-from test_replacements import OPS, try_replacement
+from fake_compilers import doubling
 
 from tpucases.base.files import BASELINES
 from tpucases.catalog.reader import read_case
@@ -24,7 +23,7 @@ from tpucases.machine.target import choose_target
 from tpucases.records import read_results
 from tpucases.running.runner import Runner
 
-SCRIPTS = Path(__file__).with_name("rehearsals")
+SCRIPTS = Path(__file__).parents[1] / "rehearsals"
 pytestmark = pytest.mark.compiler
 
 
@@ -71,12 +70,6 @@ def test_the_whole_virtual_tpu_agrees_with_its_baseline(tpucases, tmp_path, opti
     assert {case: found[case] for case in recorded} == recorded
 
 
-def test_every_replacement_compiles(write_case):
-    with Runner(sys.executable, choose_target("virtual-tpu", cores=1)) as runner:
-        for op in OPS:
-            assert try_replacement(runner, write_case, op) == "virtual-tpu"
-
-
 def test_what_only_the_compiler_finds_in_tensorflow_scripts(tpucases):
     general_compiler(install=True)
     sound, again, large, wide = (
@@ -102,7 +95,7 @@ def test_a_jax_with_no_libtpu_borrows_its_own_releases(tpucases):
 
 
 def test_the_table_of_ops_is_tensorflow_tpus():
-    script = Path(__file__).parents[1] / "scripts" / "tpu_kernels.py"
+    script = Path(__file__).parents[2] / "scripts" / "tpu_kernels.py"
     assert subprocess.run([sys.executable, script, "--check"]).returncode == 0
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from answers import answer_of
 
-NOTEBOOK = Path(__file__).with_name("rehearsals") / "kaggle_birds.ipynb"
+NOTEBOOK = Path(__file__).parents[1] / "rehearsals" / "kaggle_birds.ipynb"
 pytestmark = pytest.mark.slow
 
 START = """import numpy as np, tensorflow as tf

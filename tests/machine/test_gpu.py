@@ -11,7 +11,7 @@ from tpucases.environments.jax_recipes import DEFAULT_JAX
 from tpucases.records import NO_COMPILER, baselines, read_results
 from tpucases.running.needs import takes_cpu_devices, unmet_need
 
-REPORTS = Path(__file__).parents[1] / "reports"
+REPORTS = Path(__file__).parents[2] / "reports"
 H100 = read_results(REPORTS / "hardware/jax-0.11.2-h100.json")
 ONE_GPU = {**H100.environment.packages, "keras": H100.environment.keras, "cores": "1"}
 SEVERAL = sorted([*(one.case for one in H100.results if "needs cores" in one.broken_seen), "pmap_unreplicated"])

@@ -11,8 +11,8 @@ from tpucases.machine import choose_target
 from tpucases.records import NO_COMPILER
 from tpucases.running import Runner
 
-SCRIPTS = Path(__file__).with_name("rehearsals")
-MODELS = Path(__file__).with_name("sample_models.py")
+SCRIPTS = Path(__file__).parents[1] / "rehearsals"
+MODELS = Path(__file__).parents[1] / "sample_models.py"
 pytestmark = pytest.mark.slow
 
 # Each takes 6 GiB or more, which newer releases allocate inside a library, outside the compiler's plan.

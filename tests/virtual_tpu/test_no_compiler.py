@@ -20,9 +20,9 @@ from tpucases.records import NO_COMPILER, Environment, baselines
 from tpucases.running import python_for
 from tpucases.running.needs import unmet_need
 
-ROOT = Path(__file__).parents[1]
-MODELS = Path(__file__).with_name("sample_models.py")
-SCRIPTS = Path(__file__).with_name("rehearsals")
+ROOT = Path(__file__).parents[2]
+MODELS = Path(__file__).parents[1] / "sample_models.py"
+SCRIPTS = Path(__file__).parents[1] / "rehearsals"
 REFUSED = "The TPU compiler cannot be installed: the package index refuses libtpu"
 
 

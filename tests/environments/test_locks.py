@@ -50,7 +50,7 @@ def test_libtpu_is_in_no_environment_but_the_compilers_own():
 
 
 def test_the_advised_tpu_stack_is_the_same_everywhere():
-    root = Path(__file__).parents[1]
+    root = Path(__file__).parents[2]
     project = msgspec.toml.decode((root / "pyproject.toml").read_text())["project"]
     extra = list(map(Requirement, project["optional-dependencies"]["tpu"]))
     advice = [*root.glob("cases/*/*.py"), *root.glob("harness/tpucases/doctor/*.py")]

@@ -13,8 +13,8 @@ from tpucases.environments.jax_recipes import DEFAULT_JAX
 from tpucases.frameworks import JAX
 from tpucases.records import read_results
 
-ROOT = Path(__file__).parents[1]
-SCRIPTS = Path(__file__).with_name("rehearsals") / "on_jax"  # a folder named jax would shadow the package
+ROOT = Path(__file__).parents[2]
+SCRIPTS = Path(__file__).parents[1] / "rehearsals" / "on_jax"  # a folder named jax would shadow the package
 SOUND = ["flax_optax", "pmap_regression", "sharded_kernel", "keras_data_parallel", "keras_model_parallel"]
 pytestmark = pytest.mark.slow
 

@@ -86,9 +86,9 @@ def test_a_factory_that_downloads_is_told_of_the_flag(tmp_path):
 
 INSTALLS_THE_COMPILER = f"""
 import pathlib, sys
-sys.path.append({str(Path(__file__).parent)!r})
+sys.path.append({str(Path(__file__).parents[1])!r})
 import tpucases
-from stand_ins import stand_in
+from fake_compilers import stand_in
 from tpucases.frameworks import JAX, Framework
 from tpucases.rehearsal import stages
 

@@ -52,7 +52,7 @@ def test_the_files_that_a_case_imports_go_with_it_into_a_script_and_a_swap(write
     (tmp_path / "alone.py").write_text(standalone_script(case))
     status, output = run_script(tmp_path / "alone.py", "fixed")
     assert (status, output.splitlines()[-1]) == (0, "Finished.")
-    swap = runpy.run_path(str(Path(__file__).parents[1] / "scripts/swap.py"))
+    swap = runpy.run_path(str(Path(__file__).parents[2] / "scripts/swap.py"))
     assert swap["verdicts"](runner, swap["swapped"](case, tmp_path)) == ["not-reproduced", "fails"]
 
 
