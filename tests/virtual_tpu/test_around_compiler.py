@@ -1,4 +1,4 @@
-"""The code around the TPU compiler, with the workers of fake_compilers.py in its place. Nothing here is a TPU's answer."""
+"""The code around the TPU compiler, with fake_compilers.py in its place. Nothing here is a TPU's answer."""
 
 import signal
 import subprocess

@@ -50,13 +50,13 @@ def check(
     finds nothing, the TPU compiler (1.3 GB, x86-64 Linux) is installed and judges too. Exit status: 0 ok or traced,
     1 fails, 2 wrong use, 3 unknown.
     """
-    from ... import rehearsal
     from ...base.terminal import text_width
+    from ...model_check import checking
     from ...model_check.display import as_text
     from ...records import to_json
     from ...rehearsal.answer import EXIT_STATUS
 
-    answer = rehearsal.check(
+    answer = checking.check(
         model,
         chip=chip,
         batch_size=batch_size,
