@@ -8,18 +8,17 @@ import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-import msgspec
 import numpy as np
 import pytest
 
+from tpucases.advice import TO_PASTE, advice_for_name, entry_for, table
 from tpucases.environments.recipes import Recipe, Request
 from tpucases.environments.store import build
 from tpucases.frameworks import JAX, TENSORFLOW
-from tpucases.scanning import replacements
-from tpucases.scanning.replacements import entries, entry_for, replacement_for
 
 FOLDER = Path(__file__).with_name("name_trials")
 PAGE = Path(__file__).parents[2] / "docs/replacements.md"
+ENTRIES = {key: entry for key, entry in table().items() if entry.names}
 # By entry: the framework of its trial, and the old release with which it is compared, if any.
 TRIALS = {
     key: (framework, release)
@@ -37,22 +36,26 @@ OLD_JAX = Recipe("trials-jax-0.4.13", ("3.11", "3.10"), lambda: Request(OLD_JAX_
 
 
 def test_every_entry_has_a_trial():
-    assert set(TRIALS) == set(entries())
+    assert set(TRIALS) == set(ENTRIES)
+
+
+def test_an_entry_is_about_either_names_or_ops():
+    assert all(bool(entry.names) != bool(entry.ops) for entry in table().values())
 
 
 def test_every_file_to_paste_is_used():
-    files = {path.name for path in Path(replacements.__file__).with_name("to_paste").glob("*.py")}
-    assert files == {entry.code for entry in entries().values()} - {None}
+    files = {path.name for path in TO_PASTE.glob("*.py")}
+    assert files == {entry.paste for entry in table().values()} - {None}
 
 
-@pytest.mark.parametrize("key", entries())
+@pytest.mark.parametrize("key", ENTRIES)
 def test_an_entry_is_found_by_each_of_its_names_and_begins_with_what_to_write(key):
-    entry = entries()[key]
+    entry = ENTRIES[key]
     for member in entry.renamings():
         for name in entry.names:
             name = name.replace("$", member).replace("*", "x")
             assert entry_for(name) == (key, member), name
-            found = replacement_for(name)
+            found = advice_for_name(name)
             assert re.fullmatch(r"`[^$]+\.", found.text)
             assert len(re.findall(r"\.(?: |$)", found.text)) <= 2
             assert all(re.fullmatch(r"(tensorflow|keras|jax)(\.\w+)+", needed) for needed in found.needs)
@@ -79,7 +82,7 @@ def test_an_entry_is_found_by_each_of_its_names_and_begins_with_what_to_write(ke
     ],
 )
 def test_the_most_specific_entry_wins(name, beginning):
-    assert replacement_for(name).text.startswith(beginning)
+    assert advice_for_name(name).text.startswith(beginning)
 
 
 @pytest.mark.parametrize(
@@ -94,7 +97,7 @@ def test_the_most_specific_entry_wins(name, beginning):
     ],
 )
 def test_a_name_that_only_resembles_an_entry_gets_no_advice(name):
-    assert replacement_for(name) is None
+    assert advice_for_name(name) is None
 
 
 def test_the_forty_names_of_the_page_have_advice_of_their_own_and_are_tried_as_it_says():
@@ -114,9 +117,13 @@ def results(tmp_path):
         key: {
             "key": key,
             "name": entry.names[0],
-            "shown": {member: msgspec.to_builtins(entry.replacement(member)) for member in entry.renamings()},
+            "shown": {
+                member: {"text": advice.text, "code": advice.code, "needs": advice.needs}
+                for member in entry.renamings()
+                for advice in [entry.filled_in(member)]
+            },
         }
-        for key, entry in entries().items()
+        for key, entry in ENTRIES.items()
     }
     (tmp_path / "entries.json").write_text(json.dumps(shown))
     pythons = {
@@ -191,6 +198,6 @@ strategy, dataset = tpu_strategy(), tf.data.Dataset.from_tensors((tf.ones((16, 4
 for index, make_optimizer in enumerate([LAMB, lambda: Lookahead(RectifiedAdam(total_steps=9))]):
     train(strategy, make_model, dataset, 2, f"model{index}")
 """
-    (tmp_path / "pasted.py").write_text("\n".join([*(replacement_for(name).code for name in names), script]))
+    (tmp_path / "pasted.py").write_text("\n".join([*(advice_for_name(name).code for name in names), script]))
     done = tpucases("rehearse", "pasted.py", "--no-compiler")
     assert done.returncode == 0, done.stdout + done.stderr

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
+from tpucases.advice import advice_for_op, table
 from tpucases.catalog import read_case
 from tpucases.machine import choose_target
-from tpucases.rehearsal.replacements import replacement_for, replacements
 from tpucases.running import Runner
 
 STEPS = Path(__file__).with_name("replaced_ops.py")
@@ -16,7 +16,7 @@ OPS = re.findall(r'\(\s*"([A-Z]\w+)",', STEPS.read_text())
 
 
 def test_every_replacement_is_tried():
-    assert {replacement_for(op).name for op in OPS} == {one.name for one in replacements()}
+    assert {advice_for_op(op) for op in OPS} == {one.filled_in() for one in table().values() if one.ops}
 
 
 @pytest.mark.parametrize(
@@ -34,15 +34,14 @@ def test_every_replacement_is_tried():
     ],
 )
 def test_the_advice_applies_to_the_op(op, words, moves):
-    found = replacement_for(op)
-    assert words in found.advice
-    assert ("tf.data" in found.advice) == moves
-    assert "OPS" not in found.code
+    found = advice_for_op(op)
+    assert words in found.text
+    assert ("tf.data" in found.text) == moves
 
 
 def test_an_op_with_no_better_advice_keeps_its_cases_fix():
     ops = "FakeParam", "SparseSoftmaxCrossEntropyWithLogits", "DebugNumericSummaryV2", ""
-    assert list(map(replacement_for, ops)) == [None] * len(ops)
+    assert list(map(advice_for_op, ops)) == [None] * len(ops)
 
 
 @pytest.fixture(scope="module")
@@ -53,10 +52,10 @@ def virtual_tpu():
 
 def try_replacement(virtual_tpu, write_case, op):
     """The evidence with which it works."""
-    body = f"import runpy; runpy.run_path({str(STEPS)!r})['try_op'](rig, {op!r}, {replacement_for(op).code!r})"
+    body = f"import runpy; runpy.run_path({str(STEPS)!r})['try_op'](rig, {op!r}, {advice_for_op(op).code or ''!r})"
     outcome = virtual_tpu.run(read_case(write_case(fixed=body), "other"), "fixed")
     assert outcome.verdict == "works", outcome.seen + outcome.observation.traceback
-    assert outcome.observation.values or not replacement_for(op).code
+    assert outcome.observation.values or not advice_for_op(op).code
     return outcome.observation.evidence
 
 

@@ -6,13 +6,13 @@ from typing import Any, Literal
 
 import msgspec
 
+from ..advice import advice_for_op
 from ..base.masking import masked
 from ..catalog import by_id, explaining
 from ..explanation import explain
 from ..in_env.process.messages import Plan
 from ..records.error_text import gist, line_matching
 from .memory import DOUBTFUL_ESTIMATE, Memory
-from .replacements import replacement_for
 
 Verdict = Literal["ok", "traced", "fails", "unknown"]
 
@@ -51,10 +51,8 @@ def of_op(found: Mapping[str, Any]) -> Finding:
 
 def with_replacement(found: Finding) -> Finding:
     """The advice for this op, where there is any better than the case's own."""
-    replacement = replacement_for(found.op) if found.op else None
-    return (
-        msgspec.structs.replace(found, fix=replacement.advice, code=replacement.code or None) if replacement else found
-    )
+    advice = advice_for_op(found.op) if found.op else None
+    return msgspec.structs.replace(found, fix=advice.text, code=advice.code) if advice else found
 
 
 def of_abort(log: str, framework: str = "tensorflow") -> Finding:

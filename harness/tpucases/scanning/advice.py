@@ -2,13 +2,15 @@
 
 import re
 
+import msgspec
+
+from ..advice import Advice, advice_for_name
 from ..catalog import explaining
 from ..catalog.case import Sign
 from ..in_env.versions import release
 from .answer import Absence
 from .lacks import Lack, having
 from .meanings import Meaning, plainly
-from .replacements import Replacement, replacement_for
 from .table import Names, releases_of
 
 _V1 = ("tensorflow", "compat", "v1")
@@ -37,15 +39,15 @@ def absence(lack: Lack, names: Names) -> Absence:
     )
 
 
-def _tested(name: str, lack: Lack, names: Names) -> Replacement | None:
+def _tested(name: str, lack: Lack, names: Names) -> Advice | None:
     """An attribute of a missing class, such as `Policy.name`, has the advice of that class."""
     parts = name.split(".")
     shortest = len(parts) - (len(lack.meaning.parts) - 1 - lack.at if lack.kind == "name" else 0)
     for count in range(len(parts), shortest - 1, -1):
-        if found := replacement_for(".".join(parts[:count])):
+        if found := advice_for_name(".".join(parts[:count])):
             if names.release.framework == "jax":  # whose Keras is not reached through TensorFlow
                 needs = tuple(need.replace("tensorflow.keras", "keras") for need in found.needs)
-                found = Replacement(found.text.replace("tf.keras", "keras"), found.code, needs)
+                found = msgspec.structs.replace(found, text=found.text.replace("tf.keras", "keras"), needs=needs)
             paths = [need.split(".") for need in found.needs]
             return (
                 found if all(names.has_package(one[0]) and names.find(one).lacking is None for one in paths) else None
@@ -84,7 +86,7 @@ def _sign(name: str, lack: Lack, names: Names, is_known: bool, is_newer: bool) -
     if root == "jax":
         return "colab-tpu-name" if "colab_tpu" in name else None if is_newer else "jax-name"
     if root == "keras":
-        if is_newer or not (is_known or replacement_for(name)) or not _has_keras3(names, lack.meaning):
+        if is_newer or not (is_known or advice_for_name(name)) or not _has_keras3(names, lack.meaning):
             return None
         is_legacy = name.startswith("keras.optimizers.legacy")
         return "legacy-optimizer-name" if is_legacy else "lr-keyword" if lack.keyword == "lr" else "keras2-name"

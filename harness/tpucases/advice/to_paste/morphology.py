@@ -1,10 +1,4 @@
-"""With a flat filter of zeros, as for the edges of a mask, dilation is max pooling. These functions take the place of
-`tf.nn.dilation2d` and `tf.nn.erosion2d`.
-"""
-
 import tensorflow as tf
-
-OPS = ["Dilation2D*"]
 
 
 def dilation2d(images, size):

@@ -1,10 +1,4 @@
-"""`tf.nn.embedding_lookup_sparse` takes rows of differing lengths, and a TPU needs fixed shapes. Pad each row of ids
-with -1 in `tf.data`. This function then gives the mean of each row's embeddings.
-"""
-
 import tensorflow as tf
-
-OPS = ["SparseSegment*", "SparseFillEmptyRows*"]
 
 
 def embedding_mean(table, padded_ids):

@@ -1,10 +1,4 @@
-"""A TPU has no LU factorisation. For a positive definite matrix, such as a covariance, `tf.linalg.logdet` compiles.
-For any other small, invertible matrix, these functions take the place of `tf.linalg.slogdet` and `tf.linalg.det`.
-"""
-
 import tensorflow as tf
-
-OPS = ["MatrixDeterminant", "LogMatrixDeterminant"]
 
 
 def slogdet(matrix):

@@ -1,10 +1,4 @@
-"""A TPU must know the number of bins when it compiles. These functions take it as a Python number, in place of
-`tf.math.bincount` and `tf.histogram_fixed_width`.
-"""
-
 import tensorflow as tf
-
-OPS = ["*Bincount", "HistogramFixedWidth"]
 
 
 def bincount(values, bins):

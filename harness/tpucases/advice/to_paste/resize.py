@@ -1,11 +1,4 @@
-"""A TPU resizes only by the nearest and bilinear methods, with no antialiasing. If the images are the model's input,
-resize them in `tf.data`. Inside the model, this function takes the place of `tf.image.resize`: it finds the
-method's weights once, on the host, and applies them as matrix products, which have gradients.
-"""
-
 import tensorflow as tf
-
-OPS = ["Resize[ABN]*", "ScaleAndTranslate*"]
 
 
 def resize(images, size, method="bilinear", antialias=False):

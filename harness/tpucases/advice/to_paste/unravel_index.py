@@ -1,8 +1,4 @@
-"""Divide by each dimension in turn. This function takes the place of `tf.unravel_index`, with `dims` as a list."""
-
 import tensorflow as tf
-
-OPS = ["UnravelIndex"]
 
 
 def unravel_index(indices, dims):

@@ -1,8 +1,4 @@
-"""A TPU has only the scaled Bessel functions. These take the place of `tf.math.bessel_i0` and `bessel_i1`."""
-
 import tensorflow as tf
-
-OPS = ["BesselI0", "BesselI1"]
 
 
 def bessel_i0(x):

@@ -1,10 +1,4 @@
-"""For windows that do not overlap, a reshape finds each maximum and its place. This function takes the place of
-`tf.nn.max_pool_with_argmax`, with the stride equal to the window, on images whose sides it divides.
-"""
-
 import tensorflow as tf
-
-OPS = ["MaxPool*WithArgmax"]
 
 
 def max_pool_with_argmax(images, size=2):

@@ -1,10 +1,4 @@
-"""CTC's decoders return sparse tensors, whose size a TPU cannot know. Decode on the host, after `predict`. For a
-metric inside the step, this greedy decoder pads each row with -1.
-"""
-
 import tensorflow as tf
-
-OPS = ["CTCGreedyDecoder", "CTCBeamSearchDecoder"]
 
 
 def ctc_greedy_decode(y_pred, input_length):

@@ -1,10 +1,4 @@
-"""A TPU has no hash tables. Look strings up in `tf.data`, with `dataset.map`, so that the model takes integers. For
-integer keys, this function does the table's work inside the step. Give it the keys in rising order.
-"""
-
 import tensorflow as tf
-
-OPS = ["LookupTable*", "*HashTable*", "InitializeTable*"]
 
 
 def lookup(queries, sorted_keys, values, default):

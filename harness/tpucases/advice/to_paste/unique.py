@@ -1,11 +1,4 @@
-"""The size of this op's result depends on the data, and a TPU needs fixed shapes. This function gives what
-`tf.unique_with_counts` gives, padded to the input's length: a count of 0 marks the padding. Its memory grows with
-the square of that length.
-"""
-
 import tensorflow as tf
-
-OPS = ["Unique", "UniqueV2", "UniqueWithCounts*"]
 
 
 def unique_with_counts(x):

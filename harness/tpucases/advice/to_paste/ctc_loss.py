@@ -1,10 +1,4 @@
-"""`ctc_batch_cost`, and `tf.nn.ctc_loss` on sparse labels, use a kernel that a TPU lacks. Given dense, padded labels,
-`tf.nn.ctc_loss` is built from ops that compile. This function takes the place of `keras.backend.ctc_batch_cost`.
-"""
-
 import tensorflow as tf
-
-OPS = ["CTCLoss", "CTCLossV2"]
 
 
 def ctc_batch_cost(y_true, y_pred, input_length, label_length):

@@ -1,10 +1,4 @@
-"""A bilinear crop is two matrix products, which a TPU does well, and which have gradients. This function takes the
-place of `tf.image.crop_and_resize`, for crops of at least 2 by 2.
-"""
-
 import tensorflow as tf
-
-OPS = ["CropAndResize*"]
 
 
 def crop_and_resize(image, boxes, box_indices, crop_size):
