@@ -8,8 +8,8 @@ from typing import Annotated, Any
 
 import msgspec
 
+from ..base.cutting import names_read
 from .case import ANY_FRAMEWORK, FRAMEWORK_TITLES, NAMED_NEEDS, WORDING_MARKS, Sign, Stage, SymptomKind
-from .source import names_read
 
 _Positive = Annotated[float, msgspec.Meta(gt=0, le=1e6)]
 

@@ -5,8 +5,8 @@ import functools
 import hashlib
 from collections.abc import Iterator
 
+from ..base.cutting import names_read
 from .case import Case
-from .source import names_read
 
 # These say what a case is about, or where it runs. None of them changes what its checks do, or what counts as failing.
 _DESCRIPTIVE = {"SOURCES", "WORDINGS", "STAGES", "RELATED", "SIGNS", "AFFECTS", "NEEDS", "WITH_COMPILER"}

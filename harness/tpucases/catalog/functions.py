@@ -4,9 +4,9 @@ import ast
 import difflib
 from collections.abc import Iterator
 
+from ..base.cutting import names_read
 from .case import CHECKS, Check
 from .constants import CaseFileError
-from .source import names_read
 
 
 def check_functions(tree: ast.Module) -> dict[Check, ast.FunctionDef]:

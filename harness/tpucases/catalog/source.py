@@ -39,10 +39,6 @@ def read_source(path: Path) -> Source:
     return Source(text, tree, parents)
 
 
-def names_read(tree: ast.AST) -> set[str]:
-    return {node.id for node in ast.walk(tree) if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load)}
-
-
 def imported_beside(path: Path, case: Source) -> dict[str, Source]:
     """The modules and packages in the case's folder that it imports, directly or not, by their paths from there."""
     found: dict[str, Source] = {}

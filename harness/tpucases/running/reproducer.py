@@ -1,11 +1,12 @@
 """A case as one standalone script: the case file, then only those parts of the rig that it reaches."""
 
 import ast
+import copy
 import json
 import textwrap
 from collections.abc import Iterator
-from dataclasses import dataclass
 
+from ..base.cutting import IMPORTS, Piece, Text, globals_read, names_defined, needed
 from ..base.errors import TpucasesError
 from ..base.files import PACKAGE
 from ..catalog import Case
@@ -34,17 +35,6 @@ def _carry(files):
 _carry({files})  # the files beside the case that it imports"""
 
 
-@dataclass(frozen=True)
-class _Piece:
-    """An import, constant, function, class heading or method of the rig."""
-
-    name: str
-    text: str
-    mentions: frozenset[str]
-    owner: str | None = None  # a method's class
-    is_import: bool = False
-
-
 def standalone_script(case: Case) -> str:
     if case.documented_only:
         raise TpucasesError(f"{case.id} is documented only, so it has no code to reproduce it.")
@@ -66,9 +56,7 @@ def standalone_script(case: Case) -> str:
     lines, head = case.source.split("\n"), opening[-1].end_lineno if opening else 0
     variables = {"OPENBLAS_NUM_THREADS": "1", **framework.device_variables(Target("cpu"), None), **case.env}
     names = {"run_alone", framework.rig, *_mentions(tree)}
-    pieces = _reached(framework, names.union(*map(_mentions, map(ast.parse, case.imported.values()))))
-    imports = sorted({piece.text for piece in pieces if piece.is_import}, key=lambda text: (text[0] == "f", text))
-    rig = "\n\n".join(["\n".join(imports), *(piece.text for piece in pieces if not piece.is_import)])
+    rig = _rig_source(framework, names.union(*map(_mentions, map(ast.parse, case.imported.values()))))
     return "\n".join(
         [
             _GUARD_HEADING if case.guard else _HEADING,
@@ -97,57 +85,36 @@ def _literal(files: dict[str, str]) -> str:
     return json.dumps({name: text.split("\n") for name, text in files.items()}, indent=4, ensure_ascii=False)
 
 
-def _reached(framework: Framework, names: set[str]) -> list[_Piece]:
-    modules = [
-        *_CORE_MODULES,
-        *(f"rigs/{framework.name}/{name}" for name in framework.rig_modules),
-    ]
-    pieces = [piece for module in modules for piece in _pieces(module)]
-    while True:
-        kept = [piece for piece in pieces if piece.name in names and (piece.owner is None or piece.owner in names)]
-        grown = names.union(*(piece.mentions for piece in kept))
-        if grown == names:
-            return kept
-        names = grown
+def _rig_source(framework: Framework, names: set[str]) -> str:
+    modules = [*_CORE_MODULES, *(f"rigs/{framework.name}/{name}" for name in framework.rig_modules)]
+    kept = needed([piece for module in modules for piece in _pieces(module)], names)
+    imports = {piece.text for piece in kept if isinstance(piece.node, IMPORTS)}
+    opening = "\n".join(sorted(imports, key=lambda text: (text.startswith("from"), text)))
+    return "\n\n".join([opening, *(piece.text for piece in kept if piece.text not in imports)])
 
 
-def _pieces(module: str) -> Iterator[_Piece]:
-    source = (PACKAGE / "in_env" / f"{module}.py").read_text(encoding="utf-8")
-    lines = source.split("\n")
-
-    def text(node: ast.stmt, end: int | None = None) -> str:
-        first = min(part.lineno for part in [node, *getattr(node, "decorator_list", [])])
-        return "\n".join(lines[first - 1 : end or node.end_lineno]).rstrip()
-
-    for node in ast.parse(source).body:
+def _pieces(module: str) -> Iterator[Piece]:
+    """Each import, constant, function, class heading and method of one of the rig's modules."""
+    text = Text((PACKAGE / "in_env" / f"{module}.py").read_text(encoding="utf-8"))
+    for node in text.tree.body:
         match node:
             case ast.Import() | ast.ImportFrom(level=0):
                 for alias in node.names:
-                    single = (
-                        ast.Import([alias]) if isinstance(node, ast.Import) else ast.ImportFrom(node.module, [alias], 0)
-                    )
-                    yield _Piece(alias.asname or alias.name, ast.unparse(single), frozenset(), is_import=True)
-            case (
-                ast.Assign(targets=[ast.Name(id=name)])
-                | ast.AnnAssign(target=ast.Name(id=name))
-                | ast.FunctionDef(name=name)
-            ):
-                yield _Piece(name, text(node), _mentions(node))
+                    single = copy.copy(node)
+                    single.names = [alias]
+                    yield Piece(single, names_defined(single), set(), text=ast.unparse(single))
+            case ast.Assign(targets=[ast.Name()]) | ast.AnnAssign() | ast.FunctionDef():
+                yield Piece(node, names_defined(node), _mentions(node), text=text.lines_of(node))
             case ast.ClassDef(name=name):
                 methods = [part for part in node.body if isinstance(part, ast.FunctionDef)]
-                # The constructor always goes along, so that the class is never empty.
                 heading = [*node.decorator_list, *node.bases, *(part for part in node.body if part not in methods)]
-                end = methods[0].lineno - len(methods[0].decorator_list) - 1 if methods else None
-                mentions = frozenset({".__init__", ".__init_subclass__"}).union(*map(_mentions, heading))
-                yield _Piece(name, text(node, end), mentions)
+                # The constructor always goes along, so that the class is never empty.
+                uses = {".__init__", ".__init_subclass__"}.union(*map(_mentions, heading))
+                yield Piece(node, {name}, uses, text=text.lines_of(node, before=methods[0] if methods else None))
                 for method in methods:
-                    yield _Piece(f".{method.name}", text(method), _mentions(method), owner=name)
+                    yield Piece(method, {f".{method.name}"}, _mentions(method), name, text.lines_of(method))
 
 
-def _mentions(tree: ast.AST) -> frozenset[str]:
-    """The names that a piece of code uses; an attribute has a dot before it."""
-    nodes = list(ast.walk(tree))
-    return frozenset(
-        [node.id for node in nodes if isinstance(node, ast.Name)]
-        + [f".{node.attr}" for node in nodes if isinstance(node, ast.Attribute)]
-    )
+def _mentions(tree: ast.AST) -> set[str]:
+    """The names that a piece of code uses. An attribute has a dot before it, as it may be a method of the rig."""
+    return globals_read(tree) | {f".{node.attr}" for node in ast.walk(tree) if isinstance(node, ast.Attribute)}
