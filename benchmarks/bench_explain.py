@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from figures import COMMAND, Figure, seconds_of
-from tpucases.explanation.knowledge import Knowledge
+from tpucases.explanation.matching.case_index import Knowledge
 from tpucases.records import baselines
 
 _STEP = "2025-01-02 03:04:05.678: I tensorflow/core/kernels/data.cc:12] step # - 47ms/step - loss: 0.4172 - acc: 0.91\n"

@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from .explanation import explain
     from .model_check.checking import check
     from .rehearsal import rehearse
-    from .scanning.scanning import scan
+    from .scanning.scan import scan
 
 __all__ = ["TpucasesError", "check", "explain", "rehearse", "scan"]
 __version__ = "0.1.0"
@@ -18,7 +18,7 @@ _HOMES = {
     "explain": ".explanation",
     "check": ".model_check.checking",
     "rehearse": ".rehearsal",
-    "scan": ".scanning.scanning",
+    "scan": ".scanning.scan",
     "TpucasesError": ".base.errors",
 }
 

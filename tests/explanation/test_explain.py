@@ -14,7 +14,9 @@ from hypothesis import strategies as st
 
 from tpucases import catalog, explain
 from tpucases.base.errors import TpucasesError
-from tpucases.explanation import explain_stream, knowledge, streams
+from tpucases.explanation import explain_stream
+from tpucases.explanation.matching import case_index
+from tpucases.explanation.reading import files
 from tpucases.records import baselines
 
 LOG = """\
@@ -184,12 +186,12 @@ def test_the_cached_wordings_follow_the_case_files(write_case, tmp_path, monkeyp
     assert not explain("flux too high")
     (cached,) = (tmp_path / "cache/explain").iterdir()
     cached.write_text("{")
-    knowledge._of_catalogue.cache_clear()
+    case_index._of_catalogue.cache_clear()
     assert explain("flux too low")
 
 
 def test_gzip_that_is_too_large_or_cut_short(monkeypatch):
-    monkeypatch.setattr(streams, "MAX_BYTES", 10_000)
+    monkeypatch.setattr(files, "MAX_BYTES", 10_000)
     for packed, said in [(gzip.compress(LOG.encode() * 99), "unpacked, is larger"), (FORMS["gzip"][:-20], "cut short")]:
         with pytest.raises(TpucasesError, match=said):
             explain_stream(io.BytesIO(packed), "log")
@@ -201,7 +203,7 @@ def test_gzip_that_is_too_large_or_cut_short(monkeypatch):
 def test_input_that_is_no_log(tpucases, tmp_path, content, said):
     (tmp_path / "log").write_bytes(content or b"")
     if content is None:
-        os.truncate(tmp_path / "log", streams.MAX_BYTES + 1)
+        os.truncate(tmp_path / "log", files.MAX_BYTES + 1)
     done = tpucases("explain", "log")
     assert done.returncode == 2
     assert said in done.stderr
@@ -226,7 +228,7 @@ def test_knowledge_comes_from_the_case_files(write_case):
 
 
 def test_every_wording_has_a_word_that_keeps_it_off_ordinary_logs():
-    for wording in knowledge.Knowledge().wordings:
+    for wording in case_index.Knowledge().wordings:
         assert wording.required and min(map(len, wording.required[0])) >= 5, wording.pattern
 
 
@@ -269,6 +271,6 @@ NOISE = st.lists(st.text(st.characters(max_codepoint=0x2FF), max_size=200)).map(
 
 
 @settings(max_examples=25)
-@given(NOISE, NOISE, st.integers(0, 600) | st.integers(streams.PIECE - 600, streams.PIECE))
+@given(NOISE, NOISE, st.integers(0, 600) | st.integers(files.PIECE - 600, files.PIECE))
 def test_noise_around_an_error_does_not_change_the_answer(before, after, padding):
     assert roles(explain(f"{'x' * padding}\n{before}\n{LOG}{after}")) == ANSWER

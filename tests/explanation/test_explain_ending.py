@@ -6,7 +6,7 @@ import json
 import pytest
 
 from tpucases import explain
-from tpucases.explanation import excerpt
+from tpucases.explanation.reading import excerpt
 
 CONNECT = "UnavailableError: failed to connect to all addresses"
 NO_NAME = "ValueError: Please provide a TPU Name to connect to."

@@ -13,9 +13,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tpucases import explain
-from tpucases.explanation import explain_stream, streams
-from tpucases.explanation.logs import readable
-from tpucases.explanation.repeats import without_repeats
+from tpucases.explanation import explain_stream
+from tpucases.explanation.reading import files
+from tpucases.explanation.reading.cleaning import readable
+from tpucases.explanation.reading.repeats import without_repeats
 
 HBM = "RESOURCE_EXHAUSTED: XLA:TPU compile permanent error. Ran out of memory in memory space hbm. Used 20G of 16G hbm."
 IMPL = "tensorflow.python.framework.errors_impl"
@@ -250,7 +251,7 @@ def test_errors_that_differ_by_a_name_do_not_hide_another(noise, count):
 
 
 def test_an_error_is_whole_wherever_the_log_is_cut_into_pieces():
-    for at in range(streams.PIECE - len(OUT_OF_MEMORY) - 50, streams.PIECE + 50, 40):
+    for at in range(files.PIECE - len(OUT_OF_MEMORY) - 50, files.PIECE + 50, 40):
         found = explain(f"{(SOCKET * 2000)[:at]}\n{OUT_OF_MEMORY}{SOCKET * 2000}")
         assert found.chain[0] == explain(OUT_OF_MEMORY).chain[0]
 

@@ -10,7 +10,7 @@ import pytest
 from scanned import SCRIPT, TF, names, notebook
 
 from tpucases import TpucasesError
-from tpucases.scanning import parsing
+from tpucases.scanning.source import parsing
 
 
 def test_the_json_is_the_contracts(tpucases, tmp_path):

@@ -3,17 +3,17 @@
 import re
 from pathlib import Path
 
-from ..scanning.answer import Absence
+from ..scanning.result import Absence
 from . import guesses
-from .advice import Adviser
-from .answer import Earlier, Guess, Link
-from .ending import Ending, best_line, ending_of, only_wraps
-from .errors import Log
 from .explanation import Explanation
-from .knowledge import Knowledge
-from .matching import Hit, Matcher
+from .fixes import Adviser
+from .matching.case_index import Knowledge
+from .matching.frameworks import Signs, names_a_tpu, versions_in
+from .matching.matcher import Hit, Matcher
 from .naming import Named, Namer
-from .producers import Signs, names_a_tpu, versions_in
+from .parsing.ending import Ending, best_line, ending_of, only_wraps
+from .parsing.errors import Log
+from .result import Earlier, Guess, Link
 from .stages import stage_of
 from .steps import WHERE_TO_LOOK, first_steps
 

@@ -7,8 +7,8 @@ from typing import Literal, NamedTuple
 
 from ..base.terminal import printable, wrapped
 from ..records import EVIDENCE
-from .answer import Answer, Match
-from .producers import FRAMEWORKS
+from .matching.frameworks import FRAMEWORKS
+from .result import Answer, Match
 from .steps import MEANINGS
 
 _Kind = Literal["title", "heading", "prose", "quote", "diff", "code"]

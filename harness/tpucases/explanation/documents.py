@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 
 import msgspec
 
-from .streams import PIECE, sliced
+from .reading.files import PIECE, sliced
 
 _LOOKS_LIKE_JSON = re.compile(r'[\s\[,]*\{\s*"')
 # The text of a cloud log's entry, or a line that is no part of the JSON.

@@ -9,14 +9,14 @@ from typing import BinaryIO
 
 from ..base.errors import TpucasesError
 from ..base.masking import masked_answer
-from . import streams
 from .diagnosing import diagnose
 from .documents import printed
-from .excerpt import excerpt
 from .explanation import Explanation
-from .logs import readable
-from .producers import FRAMEWORKS
-from .repeats import without_repeats
+from .matching.frameworks import FRAMEWORKS
+from .reading import files
+from .reading.cleaning import readable
+from .reading.excerpt import excerpt
+from .reading.repeats import without_repeats
 
 
 def explain(
@@ -49,13 +49,13 @@ def explain(
 
         modules = {name: sys.modules.get(producer.module) for name, producer in FRAMEWORKS.items()}
         imported = {name: found for name in modules if (found := getattr(modules[name], "__version__", None))}
-        pieces = streams.sliced("".join(traceback.format_exception(text_or_exception)))
+        pieces = files.sliced("".join(traceback.format_exception(text_or_exception)))
     elif isinstance(text_or_exception, bytes):
-        streams.require_within_limit(len(text_or_exception), "The text")
-        pieces = streams.decoded(io.BytesIO(text_or_exception), "The text")
+        files.require_within_limit(len(text_or_exception), "The text")
+        pieces = files.decoded(io.BytesIO(text_or_exception), "The text")
     elif isinstance(text_or_exception, str):
-        streams.require_within_limit(len(text_or_exception), "The text")
-        pieces = streams.sliced(text_or_exception)
+        files.require_within_limit(len(text_or_exception), "The text")
+        pieces = files.sliced(text_or_exception)
     else:
         raise TypeError(f"explain takes text or an exception, not {type(text_or_exception).__name__}.")
     framework, version = _stated(tensorflow, framework, version)
@@ -73,7 +73,7 @@ def explain_stream(
 ) -> Explanation:
     """Explain an open file without holding it in memory. An empty or binary one is refused, under its `name`."""
     framework, version = _stated(tensorflow, framework, version)
-    text = _text(streams.require_text(streams.decoded(stream, name), name))
+    text = _text(files.require_text(files.decoded(stream, name), name))
     if not text:
         raise TpucasesError(
             f"{name} is empty, or a notebook with no saved output. "

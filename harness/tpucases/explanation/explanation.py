@@ -1,7 +1,7 @@
 """The answer that `explain` gives."""
 
-from .answer import Answer
 from .display import as_html, as_text
+from .result import Answer
 
 
 class Explanation(Answer):

@@ -3,7 +3,7 @@
 import re
 from typing import Literal, NamedTuple
 
-from . import lines
+from .parsing import lines
 
 # `ignored` is an exception that Python met while it shut down. `cut` is a traceback with no last line.
 Kind = Literal["raised", "cut", "aborted", "ignored", "logged", "warned", "plain"]

@@ -9,7 +9,7 @@ from ..base.files import BASELINES
 from ..catalog import Case
 from ..catalog.case import HARDWARE_NEEDS
 from ..records import Results
-from .answer import Seen
+from .result import Seen
 
 
 def committed() -> list[Results]:

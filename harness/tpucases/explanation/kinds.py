@@ -4,8 +4,9 @@ import functools
 import re
 from typing import Literal
 
-from . import heads, lines
-from .errors import OPENS, STATUS
+from . import heads
+from .parsing import lines
+from .parsing.errors import OPENS, STATUS
 
 # A `lead` announces a traceback. An `aside` opens a message of its own, and `trouble` does so unless an error is open.
 Role = Literal["lead", "traceback", "raised", "aside", "trouble", "progress", "plain"]

@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 import msgspec
 
-from . import lines
-from .answer import Role
-from .ending import Ending, only_wraps
-from .errors import Error
-from .knowledge import Knowledge
-from .matching import Choice, Hit, Matcher, choose, overlap
-from .producers import OTHER_HARDWARE
+from .matching.case_index import Knowledge
+from .matching.frameworks import OTHER_HARDWARE
+from .matching.matcher import Choice, Hit, Matcher, choose, overlap
+from .parsing import lines
+from .parsing.ending import Ending, only_wraps
+from .parsing.errors import Error
+from .result import Role
 
 # An error with these words came from that framework's own library, whichever framework the job is written in.
 _RAISED_BY = {

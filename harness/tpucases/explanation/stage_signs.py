@@ -1,7 +1,7 @@
 """What shows a stage: a message, a traceback's frames, its last frame's code, and what the job said it was doing."""
 
 from ..catalog.case import Stage
-from .lines import TRAINING
+from .parsing.lines import TRAINING
 
 # The first that fits decides, so those that mislead least come first.
 OF_A_MESSAGE: list[tuple[Stage, str]] = [

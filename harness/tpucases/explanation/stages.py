@@ -6,10 +6,10 @@ import re
 from collections.abc import Iterator, Sequence
 
 from ..catalog.case import Stage
-from .ending import Ending, best_line
-from .errors import Error
-from .lines import kind_of
-from .producers import OTHER_HARDWARE
+from .matching.frameworks import OTHER_HARDWARE
+from .parsing.ending import Ending, best_line
+from .parsing.errors import Error
+from .parsing.lines import kind_of
 from .stage_signs import OF_A_FRAME, OF_A_MESSAGE, OF_ACTIVITY, OF_CODE
 
 _FRAME = re.compile(

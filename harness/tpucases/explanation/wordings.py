@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import msgspec
 
 from ..catalog import Case
-from .patterns import Required, required, tolerant
+from .matching.patterns import Required, required, tolerant
 
 _MARK = re.compile(r"\(\?#([^)]*)\)")
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import msgspec
 
-from ..scanning.answer import Missing
+from ..scanning.result import Missing
 from .findings import Finding, Verdict
 from .memory import Memory
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import msgspec
 
 from ..base.errors import BrokenEnvironmentError
-from ..scanning.answer import Missing
+from ..scanning.result import Missing
 from .answer import Line
 from .display import Rehearsal, finding_as_text
 from .findings import Finding, finding
@@ -15,7 +15,7 @@ STOPPED_THERE = "The run stopped there with"
 
 
 def scanned(script: Path, python: Path, path: list[str], say: Callable[[str], None]) -> list[Missing]:
-    from ..scanning.scanning import missing_in  # only once the script's process is at work
+    from ..scanning.scan import missing_in  # only once the script's process is at work
 
     try:
         missing = missing_in(script, python, path, say)

@@ -23,7 +23,7 @@ from ..in_env.virtual_tpu.limits import host_allowance
 from ..machine import choose_target
 from ..machine.chips import topology
 from ..processes import Child, SilenceError
-from ..scanning.answer import Missing
+from ..scanning.result import Missing
 from .access import Access, raise_if_refused
 from .display import Rehearsal
 from .findings import Finding

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from ..catalog import explaining
 from ..catalog.case import FRAMEWORK_TITLES
 from .judging import Demands
-from .targets import Target
+from .releases.targets import Target
 
 _SHOWN = 3  # of the names that could not be checked
 

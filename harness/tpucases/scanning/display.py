@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from ..base.terminal import printable, wrapped
 from ..catalog.case import FRAMEWORK_TITLES
-from .answer import Answer, Guarded, Missing, Unread
+from .result import Answer, Guarded, Missing, Unread
 
 _SHOWN = 5  # of the guarded names
 _NO_PROOF = "That a name exists does not prove that the code runs, or computes the same: a rehearsal runs it."

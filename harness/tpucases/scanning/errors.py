@@ -3,11 +3,11 @@
 import re
 
 from ..in_env.versions import release
-from .advice import absence
-from .answer import Absence
-from .lacks import Need, lacks
-from .meanings import CALL, Meaning
-from .table import ROOTS, releases_of
+from .full_names import CALL, Meaning
+from .releases.absences import absence
+from .releases.lookup import Need, lacks
+from .releases.table import ROOTS, releases_of
+from .result import Absence
 
 _NAME = r"""\W{0,3}([\w.]{1,200})\W{0,3}"""
 _OF_A_MODULE = re.compile(rf"module {_NAME} has no attribute {_NAME}")

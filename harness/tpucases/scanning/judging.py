@@ -6,16 +6,16 @@ from typing import NamedTuple
 
 import msgspec
 
-from .advice import absence
-from .answer import Guarded, Missing
-from .guards import Guard
-from .lacks import Lack, Need, is_recorded, known, lacks
-from .meanings import CALL, plainly
+from .full_names import CALL, plainly
 from .patches import ANY
-from .project import File, Group
-from .table import Names
-from .targets import Target
-from .uses import Use
+from .releases.absences import absence
+from .releases.lookup import Lack, Need, is_recorded, known, lacks
+from .releases.table import Names
+from .releases.targets import Target
+from .result import Guarded, Missing
+from .source.guards import Guard
+from .source.project import File, Group
+from .source.uses import Use
 
 
 class Demand(NamedTuple):

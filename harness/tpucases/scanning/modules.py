@@ -5,8 +5,8 @@ import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from .meanings import CALL
-from .table import ROOTS
+from .full_names import CALL
+from .releases.table import ROOTS
 
 PACKAGES = {root for roots in ROOTS.values() for root in roots}
 

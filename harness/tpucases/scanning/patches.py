@@ -4,9 +4,9 @@ import ast
 import re
 from collections.abc import Iterator
 
-from .meanings import Meaning, Meanings, extended
-from .parsing import Part
-from .resolving import Resolver
+from .full_names import Meaning, Meanings, extended
+from .source.parsing import Part
+from .source.resolving import Resolver
 
 ANY = "*"  # the last part of a name that is made at run time
 _ENV_LINE = re.compile(r"""^[ \t]*%(?:set_)?env +(\w+)[= ] *["']?(\w*)""", re.MULTILINE)

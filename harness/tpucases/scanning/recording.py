@@ -12,18 +12,18 @@ from ..base.files import PACKAGE, cache_folder, write_atomically
 from ..base.progress import working
 from ..catalog.case import FRAMEWORK_TITLES
 from ..environments.fingerprint import of_environment
-from ..in_env.names.messages import RecordNames
+from ..in_env.name_recorder.messages import RecordNames
 from ..processes import Child, SilenceError
 from ..processes.child import broken_environment, import_timeout
 from ..processes.variables import CPU_ONLY, check_variables
-from .table import ROOTS, Names, Release, Space, packed, unpacked
+from .releases.table import ROOTS, Names, Release, Space, packed, unpacked
 
 _SECONDS = 300  # besides the import
 
 
 def names_in(python: Path, framework: str, legacy_keras: bool, say: Callable[[str], None]) -> Names:
     """The answer is kept until a package of that environment changes."""
-    recorder = [path.read_bytes() for path in sorted((PACKAGE / "in_env/names").glob("*.py"))]
+    recorder = [path.read_bytes() for path in sorted((PACKAGE / "in_env/name_recorder").glob("*.py"))]
     key = hashlib.sha256(repr([of_environment(python), framework, legacy_keras, recorder]).encode()).hexdigest()
     path = cache_folder() / "names" / f"{key[:32]}.json"
     with contextlib.suppress(OSError, ValueError):
@@ -39,7 +39,7 @@ def record(python: Path, framework: str, legacy_keras: bool) -> tuple[Release, d
     variables = check_variables(on_hardware=False) | CPU_ONLY | {"KERAS_BACKEND": framework, "JAX_PLATFORMS": "cpu"}
     variables |= {"TF_USE_LEGACY_KERAS": str(int(legacy_keras)), "PYTHONHASHSEED": "0"}
     title = FRAMEWORK_TITLES[framework]
-    with Child(python, "names.recorder", variables) as child:
+    with Child(python, "name_recorder.recorder", variables) as child:
         try:
             found = child.ask(RecordNames(list(ROOTS[framework])), import_timeout() + _SECONDS)
         except SilenceError as silence:

@@ -59,7 +59,7 @@ def _read(
     from ...base.errors import TpucasesError
     from ...base.terminal import notice
     from ...explanation import explain_stream
-    from ...explanation.streams import require_within_limit
+    from ...explanation.reading.files import require_within_limit
 
     name = "Standard input" if file == "-" else file
     try:

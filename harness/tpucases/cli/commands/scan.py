@@ -29,11 +29,11 @@ def scan(
     """
     from ...base.terminal import text_width
     from ...records import to_json
-    from ...scanning import scanning
     from ...scanning.display import as_text
+    from ...scanning.scan import scan as scan_paths
 
     gc.disable()  # a scan collects between files, and nothing after it is worth the time
-    answer = scanning.scan(*paths, tf=tf, jax=jax, python=python, pins=pins or ())
+    answer = scan_paths(*paths, tf=tf, jax=jax, python=python, pins=pins or ())
     print(to_json(answer).rstrip() if as_json else as_text(answer, text_width()))
     raise typer.Exit(answer.status)
 

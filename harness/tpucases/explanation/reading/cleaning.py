@@ -11,7 +11,7 @@ import re
 import warnings
 from collections.abc import Iterable, Iterator
 
-from .streams import PIECE
+from .files import PIECE
 
 _ENTITY = re.compile(r"(&(?:amp;)?#?\w{2,8};)")
 _WINDOWS_PATH = re.compile(r"""(\\(?:(?<=\b[A-Z]:\\)|(?<=\s[.~]\\))[^\s"']*)""")

@@ -4,9 +4,9 @@ import functools
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ..in_env.names.messages import CALLABLE
-from .answer import Kind
-from .meanings import CALL, Meaning, Meanings
+from ...in_env.name_recorder.messages import CALLABLE
+from ..full_names import CALL, Meaning, Meanings
+from ..result import Kind
 from .table import Found, Names, recorded, releases_of
 
 

@@ -5,9 +5,9 @@ import re
 import sys
 from dataclasses import dataclass
 
+from ..guesses import telling_words
+from ..heads import CHAINED, IGNORED, STATUSES, Kind, heads_in
 from . import lines
-from .guesses import telling_words
-from .heads import CHAINED, IGNORED, STATUSES, Kind, heads_in
 from .lines import GAP
 
 # In characters: what is kept before a message, of it, and of an earlier one.

@@ -5,11 +5,11 @@ import importlib.metadata
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from ..environments.jax_recipes import bare_jax_recipe
-from ..environments.releases import parse_version
-from ..environments.store import build
-from ..frameworks import JAX, Framework
-from .recording import names_in
+from ...environments.jax_recipes import bare_jax_recipe
+from ...environments.releases import parse_version
+from ...environments.store import build
+from ...frameworks import JAX, Framework
+from ..recording import names_in
 from .table import ROOTS, Names, recorded
 
 # Given whether TF_USE_LEGACY_KERAS is set: the release's names.

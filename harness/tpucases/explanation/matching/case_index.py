@@ -12,13 +12,13 @@ from pathlib import Path
 
 import msgspec
 
-from .. import catalog
-from ..base.errors import TpucasesError
-from ..base.files import CATALOGUE, PACKAGE, cache_folder, write_atomically
-from ..catalog.case import ANY_FRAMEWORK, Stage
-from .guesses import telling_words
-from .producers import FRAMEWORKS
-from .wordings import Wording, wordings_of
+from ... import catalog
+from ...base.errors import TpucasesError
+from ...base.files import CATALOGUE, PACKAGE, cache_folder, write_atomically
+from ...catalog.case import ANY_FRAMEWORK, Stage
+from ..guesses import telling_words
+from ..wordings import Wording, wordings_of
+from .frameworks import FRAMEWORKS
 
 
 class Entry(msgspec.Struct, frozen=True, array_like=True):
@@ -85,7 +85,7 @@ def _entries(cases: Sequence[catalog.Case]) -> dict[str, Entry]:
 
 def _stamp() -> str:
     """It changes with any case file, and with the code that reads them."""
-    code = [path for package in ("catalog", "explanation") for path in sorted((PACKAGE / package).glob("*.py"))]
+    code = [path for package in ("catalog", "explanation") for path in sorted((PACKAGE / package).rglob("*.py"))]
     stats = ((path, path.stat()) for path in [*code, *(path for path, _ in catalog.case_files().values())])
     return "\n".join(f"{path} {stat.st_size} {stat.st_mtime_ns}" for path, stat in stats)
 

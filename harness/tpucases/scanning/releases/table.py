@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from ..in_env.names.messages import ANY_KEYWORD, CALLABLE, OF_ANY_MODULE, SPACE, STUB
+from ...in_env.name_recorder.messages import ANY_KEYWORD, CALLABLE, OF_ANY_MODULE, SPACE, STUB
 
 TABLE = Path(__file__).with_name("table.json.xz")
 # By framework, the packages whose names go with its version.
@@ -19,7 +19,7 @@ ROOTS = {
 
 
 class Space(msgspec.Struct, omit_defaults=True):
-    """A module or a class. in_env/names/messages.py says what the strings mean."""
+    """A module or a class. in_env/name_recorder/messages.py says what the strings mean."""
 
     names: dict[str, str] = {}
     modules: dict[str, str] = {}  # what `import` finds under it

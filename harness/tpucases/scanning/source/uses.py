@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from ..full_names import CALL, OTHER, Meaning, Meanings, extended
+from ..patches import patches
 from .guards import Guard
-from .meanings import CALL, OTHER, Meaning, Meanings, extended
 from .parsing import Part
-from .patches import patches
 from .resolving import Resolver, parts_of
 
 

@@ -8,8 +8,8 @@ import warnings
 from pathlib import Path
 from typing import NamedTuple
 
-from ..base.errors import TpucasesError
-from ..base.notebooks import as_python, code_cells, read_text
+from ...base.errors import TpucasesError
+from ...base.notebooks import as_python, code_cells, read_text
 
 MAX_CODE = 16 * 2**20  # characters in one file. Its tree takes some hundred times as many bytes.
 _MOST_FOR_IPYTHON = 20_000  # characters. It reads a cell again for each of its own lines.

@@ -4,8 +4,9 @@ import itertools
 import re
 from collections.abc import Callable, Iterable, Iterator
 
-from . import lines, logs
-from .kinds import Kind
+from ..kinds import Kind
+from ..parsing import lines
+from . import cleaning
 from .messages import Messages
 
 # Lines that are the same without these are surely of one kind, and to see that takes far less than to read them.
@@ -34,13 +35,13 @@ def without_repeats(blocks: Iterable[str]) -> Iterator[str]:
             for line, sketch in _worth_reading(every, sketches, kinds):
                 kind, names_a_process = kinds.known.get(sketch) or kinds.learn(line, sketch)
                 if names_a_process:
-                    messages.listen_to(logs.opening_of(line)[0])
+                    messages.listen_to(cleaning.opening_of(line)[0])
                 messages.add(line, kind)
             messages.tidy()
         if is_passed or len(messages) > _MOST_KINDS:
-            yield logs.clean("\n".join([*messages.kept(), *(every if is_passed else [])])) + "\n"
+            yield cleaning.clean("\n".join([*messages.kept(), *(every if is_passed else [])])) + "\n"
             kinds, messages, is_varied = _Kinds(), Messages(), True
-    yield logs.clean("\n".join(messages.kept()))
+    yield cleaning.clean("\n".join(messages.kept()))
 
 
 class _Kinds:
@@ -51,7 +52,7 @@ class _Kinds:
     def learn(self, line: str, sketch: bytes) -> tuple[Kind, bool]:
         if len(self.known) >= _MOST_SKETCHES:
             self.known.clear()
-        process, text = logs.opening_of(line)
+        process, text = cleaning.opening_of(line)
         key = (words := lines.kind_of(text)), text[:1].strip("0123456789")  # glog's level is its first letter
         if key not in self._by_words:
             self._by_words[key] = Kind(text, words)

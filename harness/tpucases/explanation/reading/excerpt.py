@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from itertools import chain
 
-from .lines import GAP, kind_of
+from ..parsing.lines import GAP, kind_of
 
 BLOCK = 2**14
 _FIRST, _LAST = 4, 8  # blocks that are always kept

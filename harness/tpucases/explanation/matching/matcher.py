@@ -4,12 +4,12 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
-from . import lines
-from .errors import Error
+from ..parsing import lines
+from ..parsing.errors import Error
+from ..wordings import Wording
+from .frameworks import Signs
 from .patterns import squeezed
-from .producers import Signs
 from .sizes import FITS
-from .wordings import Wording
 
 # A real error has the words of a dozen wordings. A text made of all their words must not take a second.
 _MOST_RUN = 120

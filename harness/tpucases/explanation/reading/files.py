@@ -10,7 +10,7 @@ import zlib
 from collections.abc import Iterator
 from typing import BinaryIO
 
-from ..base.errors import TpucasesError
+from ...base.errors import TpucasesError
 
 MAX_BYTES = 512 * 2**20
 PIECE = 2**18

@@ -4,9 +4,9 @@ import re
 from collections.abc import Callable
 from typing import NamedTuple
 
+from ..heads import ENDS_A_PROCESS, Kind
 from . import lines
 from .errors import Error, Log
-from .heads import ENDS_A_PROCESS, Kind
 from .lines import each_kind, kind_of
 
 _MOST_LINKS, _MOST_EARLIER = 8, 30  # of different kinds

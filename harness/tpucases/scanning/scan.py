@@ -10,14 +10,14 @@ from ..base import TpucasesError, notice
 from ..base.holds import holding
 from ..environments.packages import import_path
 from ..frameworks import FRAMEWORKS, JAX, TENSORFLOW, Framework
-from . import targets
-from .answer import Guarded, Missing, Unread
 from .caveats import caveats
+from .conclusions import commands, serving
 from .display import Scan
 from .judging import Demands, demands_by_framework
-from .project import File, no_collections, read_project
-from .targets import Target
-from .ways import commands, serving
+from .releases import targets
+from .releases.targets import Target
+from .result import Guarded, Missing, Unread
+from .source.project import File, no_collections, read_project
 
 
 @holding()

@@ -10,13 +10,13 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ..base.errors import TpucasesError, faults_as_errors
-from ..base.files import shown_name
+from ...base.errors import TpucasesError, faults_as_errors
+from ...base.files import shown_name
+from ..full_names import Meaning, Meanings, joined, plainly
+from ..modules import PACKAGES, Modules
+from ..patches import ANY, settings
 from .guards import Guard
-from .meanings import Meaning, Meanings, joined, plainly
-from .modules import PACKAGES, Modules
 from .parsing import TOO_DEEP, Fault, parse
-from .patches import ANY, settings
 from .resolving import Resolver
 from .uses import Program, Use, read_program
 

@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple
 import msgspec
 
 from ..catalog.case import Stage
-from ..scanning.answer import Absence
+from ..scanning.result import Absence
 
 Role = Literal["cause", "alternative", "consequence", "also"]
 

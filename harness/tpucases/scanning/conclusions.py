@@ -4,11 +4,11 @@ import shlex
 from collections.abc import Iterator, Mapping, Sequence
 
 from ..frameworks import FRAMEWORKS
-from .answer import Answer
 from .judging import Demands
-from .project import File
-from .table import Release, releases_of
-from .targets import of_recorded
+from .releases.table import Release, releases_of
+from .releases.targets import of_recorded
+from .result import Answer
+from .source.project import File
 
 
 def serving(framework: str, demands: Demands) -> list[Release]:

@@ -4,13 +4,13 @@ import re
 
 import msgspec
 
-from ..advice import Advice, advice_for_name
-from ..catalog import explaining
-from ..catalog.case import Sign
-from ..in_env.versions import release
-from .answer import Absence
-from .lacks import Lack, having
-from .meanings import Meaning, plainly
+from ...advice import Advice, advice_for_name
+from ...catalog import explaining
+from ...catalog.case import Sign
+from ...in_env.versions import release
+from ..full_names import Meaning, plainly
+from ..result import Absence
+from .lookup import Lack, having
 from .table import Names, releases_of
 
 _V1 = ("tensorflow", "compat", "v1")

@@ -4,8 +4,8 @@ from collections.abc import Hashable, Iterator
 from itertools import chain
 from typing import Generic, TypeVar
 
-from . import lines
-from .kinds import Kind, telling_numbers
+from ..kinds import Kind, telling_numbers
+from ..parsing import lines
 
 _T = TypeVar("_T")
 _Line = tuple[int, str]  # its number in the log, and its text

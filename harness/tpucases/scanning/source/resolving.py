@@ -4,8 +4,8 @@ import ast
 import builtins
 from collections.abc import Callable, Iterable
 
+from ..full_names import CALL, OTHER, Meaning, Meanings, extended, joined
 from .guards import Guard, Guards
-from .meanings import CALL, OTHER, Meaning, Meanings, extended, joined
 from .scopes import Binding, Reach, Scopes
 
 

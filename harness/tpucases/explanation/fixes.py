@@ -5,12 +5,13 @@ from collections.abc import Sequence
 
 from .. import catalog
 from ..records import Results
-from . import history, sizes
-from .answer import Match, Role
-from .errors import Error
-from .knowledge import Knowledge
-from .matching import Hit
-from .producers import FRAMEWORKS
+from . import history
+from .matching import sizes
+from .matching.case_index import Knowledge
+from .matching.frameworks import FRAMEWORKS
+from .matching.matcher import Hit
+from .parsing.errors import Error
+from .result import Match, Role
 
 _NEAR = 200  # characters after a match in which a word still belongs to it
 _COUNTS = re.compile(r"with (\d{1,19}) values, but the requested shape has (\d{1,19})")

@@ -1,0 +1,1 @@
+"""From an error to the cases whose wordings fit it."""
