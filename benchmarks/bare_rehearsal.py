@@ -10,7 +10,7 @@ import sys
 from tpucases.in_env.process.messages import VirtualSlice
 from tpucases.in_env.virtual_tpu.tensorflow.engine import VirtualTpu
 from tpucases.in_env.virtual_tpu.tensorflow.listener import Listener, Program
-from tpucases.machine.chips import topology
+from tpucases.machine import topology
 
 
 class _ExecutesNothing(Listener):

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from figures import COMMAND, Figure, empty_cache, medians, seconds_of, watched
-from tpucases.environments.warm_compiler import WarmCompiler
+from tpucases.environments.compilers import WarmCompiler
 from tpucases.frameworks import TENSORFLOW
 from tpucases.machine import compiler_allowed
 

@@ -11,10 +11,9 @@ from pathlib import Path
 from tpucases.base.files import write_atomically
 from tpucases.environments import uv
 from tpucases.environments.compilers import COMPILER, OLDER_LIBTPU, TPU_KERNELS
-from tpucases.environments.faults import UnresolvedError
-from tpucases.environments.jax_recipes import OLDER_JAXLIB
 from tpucases.environments.pins import package_of
-from tpucases.environments.recipes import Recipe
+from tpucases.environments.recipes import OLDER_JAXLIB, Recipe
+from tpucases.environments.uv_errors import UnresolvedError
 from tpucases.frameworks import FRAMEWORKS, TENSORFLOW
 
 _OTHERS = {recipe.name: recipe for recipe in (TPU_KERNELS, COMPILER, OLDER_JAXLIB, OLDER_LIBTPU)}

@@ -9,8 +9,8 @@ import msgspec
 from packaging.version import Version
 
 from tpucases.base.files import write_atomically
-from tpucases.environments.jax_recipes import bare_jax_recipe
-from tpucases.environments.store import build
+from tpucases.environments.building import build
+from tpucases.environments.recipes import bare_jax_recipe
 from tpucases.frameworks import JAX, TENSORFLOW
 from tpucases.scanning.recording import record
 from tpucases.scanning.releases.table import TABLE, Release, Space, packed

@@ -12,8 +12,8 @@ import numpy as np
 import pytest
 
 from tpucases.advice import TO_PASTE, advice_for_name, entry_for, table
+from tpucases.environments.building import build
 from tpucases.environments.recipes import Recipe, Request
-from tpucases.environments.store import build
 from tpucases.frameworks import JAX, TENSORFLOW
 
 FOLDER = Path(__file__).with_name("name_trials")

@@ -141,9 +141,9 @@ def test_a_name_that_only_looks_secret_masks_nothing(monkeypatch):
 
 
 def failing_with(fault, **env):
-    code = f"""import os, tpucases.cli, tpucases.environments.inventory as inventory
+    code = f"""import os, tpucases.cli, tpucases.environments.cache as cache
 def fail(*_): raise {fault}
-inventory.entries = fail
+cache.entries = fail
 tpucases.cli.main()"""
     env = {**os.environ, "UV_INDEX_OURS_PASSWORD": "hunter", **env}
     return subprocess.run([sys.executable, "-c", code, "envs"], env=env, capture_output=True, text=True)

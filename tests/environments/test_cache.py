@@ -13,15 +13,15 @@ import pytest
 from package_index import PYTHON, TOYS, publish, recipe, serving, value
 
 from tpucases.base.errors import TpucasesError
-from tpucases.base.holds import holding
-from tpucases.environments import choose_python, inventory
-from tpucases.environments.store import build, build_layer, require_intact, store_folder
+from tpucases.base.in_use import holding
+from tpucases.environments import cache, choose_python
+from tpucases.environments.building import build, build_layer, require_intact, store_folder
 
 pytestmark = pytest.mark.slow
 
 BUILD = f"""
-from tpucases.environments import recipes, store
-base = store.build(recipes.Recipe("toys", ("{PYTHON}",), lambda: recipes.Request(("toy==1.0", "big"))))
+from tpucases.environments import building, recipes
+base = building.build(recipes.Recipe("toys", ("{PYTHON}",), lambda: recipes.Request(("toy==1.0", "big"))))
 """
 
 
@@ -49,14 +49,14 @@ def test_only_its_own_folders_are_listed_or_removed(tpucases, base):
     (store_folder() / "prod.lock").touch()
     (store_folder() / "mine").symlink_to(theirs[3])
     before = {path for path in files(store_folder()) if path.parts[0] != base.folder.name}
-    assert [entry.name for entry in inventory.entries()] == ["toys"]
+    assert [entry.name for entry in cache.entries()] == ["toys"]
     assert tpucases("envs", "--remove", "prod").returncode == 2
     assert tpucases("envs", "--remove-all").returncode == 0
     assert files(store_folder()) == before
 
 
 def test_a_users_folder_with_the_very_name_is_not_built_over(base):
-    inventory.remove(None)
+    cache.remove(None)
     base.folder.mkdir()
     (base.folder / "thesis.tex").touch()
     with pytest.raises(TpucasesError, match="did not make"):
@@ -67,8 +67,8 @@ def test_a_users_folder_with_the_very_name_is_not_built_over(base):
 def test_a_killed_build_is_listed_and_removed():
     code = f"import os\nfrom tpucases.environments import uv\nuv.install = lambda *_: os.kill(os.getpid(), 9)\n{BUILD}"
     assert subprocess.run([sys.executable, "-c", code]).returncode == -signal.SIGKILL
-    assert [entry.complete for entry in inventory.entries()] == [False]
-    inventory.remove(["toys"])
+    assert [entry.complete for entry in cache.entries()] == [False]
+    cache.remove(["toys"])
     assert os.listdir(store_folder()) == []
 
 
@@ -91,7 +91,7 @@ def test_release_1s_folders_which_have_no_mark_are_used_and_removed(base, index)
     (store_folder() / "tf-2.15.1-0123abcd.lock").touch()
     index.asked.clear()
     assert (build(recipe("toy==1.0", "big")), index.asked) == (base, [])
-    assert inventory.remove(["2.15.1.0", "toys"]) == ["tf-2.15.1-0123abcd", "toys"]
+    assert cache.remove(["2.15.1.0", "toys"]) == ["tf-2.15.1-0123abcd", "toys"]
     assert os.listdir(store_folder()) == []
 
 
@@ -104,8 +104,8 @@ def test_what_a_run_uses_is_not_removed(tpucases, base, by_path):
         for how in (["--remove", "toys"], ["--remove", "toys+toy==2.0"], ["--remove-all"]):
             done = tpucases("envs", *how)
             assert (done.returncode, "another run is using" in done.stderr) == (2, True)
-        assert [entry.complete for entry in inventory.entries()] == [True] * 3
-    assert len(inventory.remove(None)) == 3
+        assert [entry.complete for entry in cache.entries()] == [True] * 3
+    assert len(cache.remove(None)) == 3
 
 
 def test_nor_when_it_is_named_through_a_link(tpucases, base, tmp_path):
@@ -123,7 +123,7 @@ def test_a_run_shares_a_build_without_waiting_for_its_maker_to_end():
 
 
 def test_a_rebuild_waits_for_the_run_that_uses_it(base, capsys):
-    code = f"from tpucases.base.holds import Holds\nwith Holds().collecting():\n exec({BUILD!r})\n input('held\\n')"
+    code = f"from tpucases.base.in_use import Holds\nwith Holds().collecting():\n exec({BUILD!r})\n input('held\\n')"
     with subprocess.Popen([sys.executable, "-c", code], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as user:
         user.stdout.readline()
         (base.site_packages / "toy.py").unlink()
@@ -152,7 +152,7 @@ def test_damage_is_mended(base, part, lost):
     layer = build_layer(base, ["toy==2.0"])
     for path in list((base if part == "base" else layer).folder.glob(lost)):
         shutil.rmtree(path) if path.is_dir() else path.unlink()
-    assert any("is gone" in entry.damage for entry in inventory.entries())
+    assert any("is gone" in entry.damage for entry in cache.entries())
     with pytest.raises(TpucasesError, match=r"is damaged|no such interpreter"):
         choose_python(layer.python)
     assert build_layer(build(recipe("toy==1.0", "big")), ["toy==2.0"]) == layer
@@ -177,7 +177,7 @@ def test_release_1s_absolute_link_is_made_anew(base):
 def test_accents_and_relative_paths_in_the_c_locale(tmp_path, utf8):
     publish(tmp_path / "roues é", "toy", "3.0")
     env = {"LC_ALL": "C", "PYTHONUTF8": utf8, "TPUCASES_CACHE": "caché", "UV_CACHE_DIR": "téléchargés"}
-    code = f"""import subprocess, sys{BUILD}layer = store.build_layer(base, sys.argv[1:])
+    code = f"""import subprocess, sys{BUILD}layer = building.build_layer(base, sys.argv[1:])
 subprocess.run([layer.python, "-c", "import big, toy; print(toy.VERSION)"])"""
     command = [sys.executable, "-c", code, "roues é/toy/toy-3.0-py3-none-any.whl"]
     assert subprocess.check_output(command, cwd=tmp_path, env={**os.environ, **env}) == b"3.0\n"
@@ -219,8 +219,8 @@ def mounted():
 @pytest.mark.parametrize("size", ["size=4k", "size=16k", "nr_inodes=3", "nr_inodes=5"])
 def test_a_full_disk_is_named(mounted, base, size):
     code = f"""from pathlib import Path
-from tpucases.environments import store
-store.build_layer(store.read_built(Path({str(base.folder)!r})), ["toy==2.0"])"""
+from tpucases.environments import building, cache
+building.build_layer(cache.read_built(Path({str(base.folder)!r})), ["toy==2.0"])"""
     done = mounted(
         f'mkdir -p "$0/disk" && mount -t tmpfs -o {size} none "$0/disk" && export TPUCASES_CACHE="$0/disk"', "-c", code
     )

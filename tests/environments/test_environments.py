@@ -10,10 +10,9 @@ import pytest
 from package_index import TOYS, publish, recipe, serving, value
 
 from tpucases.base.errors import BrokenEnvironmentError, TpucasesError
-from tpucases.environments import inventory, releases
-from tpucases.environments.jax_recipes import jax_recipe
-from tpucases.environments.recipes import tensorflow_recipe
-from tpucases.environments.store import build, build_layer, store_folder
+from tpucases.environments import cache, releases
+from tpucases.environments.building import build, build_layer, store_folder
+from tpucases.environments.recipes import jax_recipe, tensorflow_recipe
 
 PUBLISHED = {**TOYS, "tensorflow": ["2.14.0", "2.15.0rc1", "2.15.0", "2.15.1", "2.16.1"]}
 
@@ -48,14 +47,14 @@ def test_two_runs_at_once_share_one_build(capsys):
 def test_a_failed_build_leaves_nothing():
     with pytest.raises(BrokenEnvironmentError, match=r"toy==9\.0"):
         build(recipe("toy==9.0"))
-    assert inventory.entries() == []
+    assert cache.entries() == []
 
 
 def test_a_build_that_was_killed_is_made_again():
     built = build(recipe("toy", "big"))
     (built.site_packages / "toy.py").unlink()
     (built.folder / "tpucases-environment.json").unlink()  # the last thing that a build writes
-    assert [entry.complete for entry in inventory.entries()] == [False]
+    assert [entry.complete for entry in cache.entries()] == [False]
     assert value(build(recipe("toy", "big")), "toy.VERSION") == "2.0"
 
 

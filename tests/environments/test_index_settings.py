@@ -10,7 +10,7 @@ from package_index import TOYS, publish, recipe, serving
 
 from tpucases.base.errors import BrokenEnvironmentError, TpucasesError
 from tpucases.environments import releases
-from tpucases.environments.store import build, build_layer
+from tpucases.environments.building import build, build_layer
 
 pytestmark = pytest.mark.slow
 

@@ -8,8 +8,14 @@ import pytest
 from packaging.requirements import Requirement
 
 from tpucases.environments import uv
-from tpucases.environments.jax_recipes import OLDER_JAXLIB, jax_recipe, locked_jax_versions
-from tpucases.environments.recipes import LOCKS, locked_versions, tensorflow_recipe
+from tpucases.environments.recipes import (
+    LOCKS,
+    OLDER_JAXLIB,
+    jax_recipe,
+    locked_jax_versions,
+    locked_versions,
+    tensorflow_recipe,
+)
 
 ARM = {"arm64": "aarch64-apple-darwin", "aarch64": "aarch64-manylinux_2_28"}
 WITH_ARM_WHEELS = [

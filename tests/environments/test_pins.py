@@ -12,8 +12,8 @@ import pytest
 from package_index import TOYS, publish, recipe, serving, value
 
 from tpucases.base.errors import TpucasesError
-from tpucases.environments import inventory
-from tpucases.environments.store import build, build_layer, store_folder
+from tpucases.environments import cache
+from tpucases.environments.building import build, build_layer, store_folder
 
 pytestmark = pytest.mark.slow
 
@@ -44,7 +44,7 @@ def test_a_wheel_that_was_rebuilt_is_installed_again(base, index, tmp_path, pin,
     capsys.readouterr()
     build_layer(base, pins)
     assert capsys.readouterr().err == ""
-    assert [entry.name for entry in inventory.entries()] == ["toys+toy @ toy-3.0-py3-none-any.whl", "toys"]
+    assert [entry.name for entry in cache.entries()] == ["toys+toy @ toy-3.0-py3-none-any.whl", "toys"]
 
 
 @pytest.fixture
@@ -92,7 +92,7 @@ def test_a_wheel_whose_own_folder_has_dashes_is_not_damaged(base, tmp_path):
         for name in plain.namelist():
             dashed.writestr(name.replace("my_toy-", "my-toy-"), plain.read(name))
     build_layer(base, [wheel.name])
-    assert [entry.damage for entry in inventory.entries()] == ["", ""]
+    assert [entry.damage for entry in cache.entries()] == ["", ""]
 
 
 def test_an_address_with_a_hash_or_offline_needs_no_server(base, index, tmp_path, monkeypatch):

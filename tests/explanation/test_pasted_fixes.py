@@ -7,8 +7,7 @@ import pytest
 
 from tpucases import catalog
 from tpucases.base.files import BASELINES
-from tpucases.environments.jax_recipes import DEFAULT_JAX
-from tpucases.environments.recipes import DEFAULT_TENSORFLOW
+from tpucases.environments.recipes import DEFAULT_JAX, DEFAULT_TENSORFLOW
 from tpucases.records import NO_COMPILER, read_results
 
 pytestmark = pytest.mark.slow

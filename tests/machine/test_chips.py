@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from tpucases import TpucasesError
-from tpucases.environments.jax_recipes import DEFAULT_JAX
+from tpucases.environments.recipes import DEFAULT_JAX
 from tpucases.frameworks import JAX, require_chip
 from tpucases.machine import Target, choose_chip, choose_target
 from tpucases.running import Runner, python_for

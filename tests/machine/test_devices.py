@@ -6,8 +6,7 @@ import sys
 import pytest
 
 from tpucases.base.errors import BrokenEnvironmentError, TpucasesError
-from tpucases.machine import Target, choose_target, gpu_count
-from tpucases.machine.host import tpu_chips
+from tpucases.machine import Target, choose_target, gpu_count, tpu_chips
 from tpucases.running.runner import Runner
 
 no_accelerator = pytest.mark.skipif(bool(tpu_chips() or gpu_count()), reason="this machine has an accelerator")

@@ -7,7 +7,7 @@ import pytest
 from msgspec.structs import replace
 
 from tpucases import catalog
-from tpucases.environments.jax_recipes import DEFAULT_JAX
+from tpucases.environments.recipes import DEFAULT_JAX
 from tpucases.records import NO_COMPILER, baselines, read_results
 from tpucases.running.needs import takes_cpu_devices, unmet_need
 

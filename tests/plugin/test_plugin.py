@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from tpucases.machine.host import tpu_chips
+from tpucases.machine import tpu_chips
 
 ROOT = Path(__file__).parents[2]
 OWN = ["-p", "tpucases.plugin", "--cases", "cases", "--device", "cpu"]

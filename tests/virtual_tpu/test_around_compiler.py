@@ -10,7 +10,7 @@ from fake_compilers import ABORT, TOO_LARGE, doubling, stand_in
 
 import tpucases as package
 from tpucases.catalog import read_case
-from tpucases.environments.warm_compiler import WarmCompiler
+from tpucases.environments.compilers import WarmCompiler
 from tpucases.frameworks import JAX, Framework
 from tpucases.in_env.process.messages import CompileRequest
 from tpucases.in_env.virtual_tpu.compiler.server import compile_program

@@ -12,14 +12,12 @@ from fake_compilers import doubling
 
 from tpucases.base.files import BASELINES
 from tpucases.catalog.reader import read_case
-from tpucases.environments.compilers import TPU_KERNELS, build_compiler, general_compiler
-from tpucases.environments.jax_recipes import DEFAULT_JAX
-from tpucases.environments.warm_compiler import WarmCompiler
+from tpucases.environments.compilers import TPU_KERNELS, WarmCompiler, build_compiler, general_compiler
+from tpucases.environments.recipes import DEFAULT_JAX
 from tpucases.frameworks import JAX
 from tpucases.in_env.process.messages import CompileRequest
 from tpucases.in_env.virtual_tpu.compiler.server import compile_program
-from tpucases.machine.chips import CHIPS, MEMORY_GIB, topology
-from tpucases.machine.target import choose_target
+from tpucases.machine import CHIPS, MEMORY_GIB, choose_target, topology
 from tpucases.records import read_results
 from tpucases.running.runner import Runner
 
@@ -105,7 +103,7 @@ def test_cases_of_the_host_hold_under_tensorflow_tpu(tpucases):
 
 
 def test_the_compiler_knows_each_chip_serves_several_at_once_and_remembers(tmp_path, monkeypatch):
-    monkeypatch.setattr("tpucases.environments.warm_compiler.cache_folder", lambda: tmp_path)
+    monkeypatch.setattr("tpucases.environments.compilers.cache_folder", lambda: tmp_path)
 
     def answer(chip, shape="65536x524288", cores=8):
         request = CompileRequest(*topology(chip, cores), partitions=cores, form="mlir")

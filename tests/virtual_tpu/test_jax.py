@@ -9,7 +9,7 @@ import pytest
 from answers import answer_of, lines, marked
 
 from tpucases.base.files import BASELINES
-from tpucases.environments.jax_recipes import DEFAULT_JAX
+from tpucases.environments.recipes import DEFAULT_JAX
 from tpucases.frameworks import JAX
 from tpucases.records import read_results
 

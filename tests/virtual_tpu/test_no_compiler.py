@@ -10,10 +10,10 @@ from package_index import publish, serving
 
 from tpucases import catalog
 from tpucases.base.errors import BrokenEnvironmentError, CompilerUnavailableError, TpucasesError
-from tpucases.environments import inventory
+from tpucases.environments import cache
 from tpucases.environments.compilers import COMPILER, build_compiler, require_compiler_host
-from tpucases.environments.jax_recipes import libtpu_pin
 from tpucases.environments.packages import import_path, installed_packages
+from tpucases.environments.recipes import libtpu_pin
 from tpucases.frameworks import JAX
 from tpucases.machine import choose_target
 from tpucases.records import NO_COMPILER, Environment, baselines
@@ -93,7 +93,7 @@ def test_a_refused_install_says_so_and_what_works_without(index, refused):
         build_compiler(COMPILER)
     assert "unsatisfiable" not in str(caught.value) and "/libtpu/" in index.asked
     assert not isinstance(caught.value, BrokenEnvironmentError)  # or `bisect` would step over a release for it
-    assert inventory.entries() == []
+    assert cache.entries() == []
 
 
 def test_an_index_that_is_down_is_not_taken_for_a_refusal(index, monkeypatch):

@@ -5,8 +5,7 @@ import pytest
 from tpucases import catalog
 from tpucases.base.errors import TpucasesError
 from tpucases.catalog.reader import read_case
-from tpucases.machine.chips import CHIPS, CORES, MEMORY_GIB, topology
-from tpucases.machine.target import Target, choose_target
+from tpucases.machine import CHIPS, CORES, MEMORY_GIB, Target, choose_target, topology
 from tpucases.records import Environment
 from tpucases.records.baselines import file_name
 from tpucases.running.needs import unmet_need

@@ -8,7 +8,7 @@ import pytest
 
 from tpucases.catalog.reader import read_case
 from tpucases.environments import choose_python
-from tpucases.machine.target import choose_target
+from tpucases.machine import choose_target
 from tpucases.running.runner import Runner
 
 pytestmark = pytest.mark.slow

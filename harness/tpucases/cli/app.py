@@ -11,7 +11,7 @@ import typer
 from .. import __version__
 from ..base.errors import TpucasesError, faults_as_errors
 from ..base.files import replaced_files
-from ..base.holds import holding
+from ..base.in_use import holding
 from ..base.masking import remember_arguments
 from ..base.terminal import notice
 from . import commands

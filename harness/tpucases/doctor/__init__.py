@@ -1,7 +1,6 @@
 """Inspect an environment offline, and name what would stop a TPU job there."""
 
-from .display import as_text
 from .facts import Facts, gather
-from .problems import Problem, find_problems
+from .problems import Problem, as_text, find_problems
 
 __all__ = ["Facts", "Problem", "as_text", "find_problems", "gather"]

@@ -16,8 +16,7 @@ from ..environments.compilers import compiler_variables
 from ..environments.packages import installed_packages, required_versions
 from ..frameworks import TENSORFLOW, Framework
 from ..in_env.process.messages import Failed, ImportRequest
-from ..machine import Target
-from ..machine.host import compiler_allowed, gpu_count, tpu_chips
+from ..machine import Target, compiler_allowed, gpu_count, tpu_chips
 from ..processes.child import Child, SilenceError
 from ..processes.variables import base_variables
 

@@ -8,7 +8,7 @@ from ..catalog import explaining
 from ..explanation import explain
 from ..frameworks import JAX
 from .facts import Facts
-from .rules import Problem, holders, library_paths, pip
+from .problems import Problem, holders, library_paths, pip
 
 
 def _too_old(facts: Facts) -> str:

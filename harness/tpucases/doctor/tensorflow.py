@@ -9,7 +9,7 @@ from ..catalog import affecting, explaining
 from ..explanation import explain
 from ..frameworks import TENSORFLOW
 from .facts import Facts, Import
-from .rules import Problem, holders, library_paths, pip
+from .problems import Problem, holders, library_paths, pip
 
 # The pair with a public record of running on a chip, which docs/hardware.md cites.
 _TPU_BUILD, _ITS_LIBTPU = "tensorflow-tpu==2.19.1", "libtpu==0.0.10"

@@ -11,9 +11,9 @@ from pathlib import Path
 from ..base.errors import TpucasesError
 from ..base.terminal import notice
 from ..catalog.case import FRAMEWORK_TITLES
+from .building import build, build_layer, use_named
 from .pins import parse_pin
 from .recipes import DEFAULT_TENSORFLOW, Recipe, locked_versions, tensorflow_recipe
-from .store import build, build_layer, use_named
 
 
 @dataclass(frozen=True)

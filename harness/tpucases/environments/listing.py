@@ -14,8 +14,8 @@ from packaging.utils import canonicalize_name
 from pypi_simple import DistributionPackage, ProjectPage
 
 from ..base.errors import TpucasesError
-from .faults import CHECK_CERTIFICATE, CHECK_CREDENTIALS, CHECK_INDEX, CHECK_NETWORK
 from .settings import Index, Settings, read_settings
+from .uv_errors import CHECK_CERTIFICATE, CHECK_CREDENTIALS, CHECK_INDEX, CHECK_NETWORK
 
 _SECONDS = 30
 

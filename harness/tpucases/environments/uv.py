@@ -13,11 +13,11 @@ from packaging.version import Version
 
 from ..base.errors import BrokenEnvironmentError, TpucasesError
 from ..base.terminal import notice
-from .faults import UnresolvedError, UvError, blame  # noqa: F401 - callers of `run` catch them from here
 from .packages import describe
 from .recipes import Request
 from .settings import Settings, read_settings, uv_variables
 from .tether import tethered
+from .uv_errors import UnresolvedError, UvError, blame  # noqa: F401 - callers of `run` catch them from here
 
 HERE = Path()  # the user's working folder, where the relative paths in uv's variables start
 _PROGRESS_SECONDS = 15

@@ -1,8 +1,7 @@
 """What differs between the frameworks: one module each."""
 
-from .age import require_chip, require_recent, require_recent_on
 from .choice import FRAMEWORKS, cases_for, choose_framework
-from .framework import Framework
+from .framework import Framework, require_chip, require_recent, require_recent_on
 from .jax import JAX
 from .tensorflow import TENSORFLOW
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from packaging.specifiers import SpecifierSet
 
 from ..base.errors import TpucasesError
+from ..environments.building import build, find, find_layer
 from ..environments.choice import Releases
 from ..environments.compilers import (
     COMPILER,
@@ -16,22 +17,20 @@ from ..environments.compilers import (
     compiler_variables,
     general_compiler,
 )
-from ..environments.jax_recipes import (
+from ..environments.packages import import_path, installed_packages, package_folder, required_versions
+from ..environments.pins import parse_pin
+from ..environments.recipes import (
     DEFAULT_JAX,
     OLDER_JAXLIB,
     OLDEST_JAX,
+    Recipe,
     jax_recipe,
     libtpu_pin,
     locked_jax_versions,
 )
-from ..environments.packages import import_path, installed_packages, package_folder, required_versions
-from ..environments.pins import parse_pin
-from ..environments.recipes import Recipe
 from ..environments.releases import parse_version
-from ..environments.store import build, find, find_layer
-from ..in_env.jax_versions import FOR_VIRTUAL_TPU
-from ..machine import Target
-from ..machine.chips import DEFAULT_CORES
+from ..in_env.versions import JAX_FOR_VIRTUAL_TPU
+from ..machine import DEFAULT_CORES, Target
 from ..processes.variables import CPU_ONLY
 from .framework import Framework
 
@@ -100,8 +99,8 @@ JAX = Framework(
     companions=("flax", "optax", "keras"),
     compiler_for=compiler_for,
     distributions=("jax",),
-    oldest_for_virtual_tpu=FOR_VIRTUAL_TPU,
-    oldest_for_check=FOR_VIRTUAL_TPU,
+    oldest_for_virtual_tpu=JAX_FOR_VIRTUAL_TPU,
+    oldest_for_check=JAX_FOR_VIRTUAL_TPU,
     rig="JaxRig",
     stand_in="virtual-tpu",
     compiler_devices=("virtual-tpu", "tpu-compiler", "tpu"),

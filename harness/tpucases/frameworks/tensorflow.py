@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ..environments.choice import TENSORFLOW_RELEASES
 from ..environments.compilers import COMPILER, TPU_KERNELS, build_compiler, general_compiler
-from ..in_env.tensorflow_versions import FOR_EXPORT, FOR_VIRTUAL_TPU
+from ..in_env.versions import TENSORFLOW_FOR_EXPORT, TENSORFLOW_FOR_VIRTUAL_TPU
 from ..machine import Target
 from ..processes.variables import CPU_ONLY
 from .framework import Framework
@@ -44,10 +44,10 @@ TENSORFLOW = Framework(
     companions=("tensorflow-addons",),
     compiler_for=lambda _, install: general_compiler(install),
     distributions=("tensorflow", "tensorflow-cpu", "tensorflow-gpu", "tensorflow-tpu", "tensorflow-macos"),
-    oldest_for_virtual_tpu=FOR_VIRTUAL_TPU,
-    oldest_for_check=FOR_EXPORT,
+    oldest_for_virtual_tpu=TENSORFLOW_FOR_VIRTUAL_TPU,
+    oldest_for_check=TENSORFLOW_FOR_EXPORT,
     rig="TensorFlowRig",
-    rig_modules=("devices", "worker", "rig"),
+    rig_modules=("worker", "rig"),
     compiler_recipe=TPU_KERNELS,
     compiler_devices=("tpu-compiler", "virtual-tpu", "tpu"),
     first_with_chip=dict.fromkeys(("7x", "8i", "8t")),  # tensorflow-tpu ended before these

@@ -24,3 +24,10 @@ class Oldest(NamedTuple):
     def unmet_by(self, found: str) -> str:
         needs = f"{self.job} needs {self.title} {self.version} or later"
         return f"{needs}, and this is {found}. Choose one with {self.flag}."
+
+
+TENSORFLOW_FOR_VIRTUAL_TPU = Oldest("The virtual TPU", "TensorFlow", "2.15", "--tf")
+TENSORFLOW_FOR_EXPORT = Oldest("Exporting a step", "TensorFlow", "2.6", "--tf")
+
+
+JAX_FOR_VIRTUAL_TPU = Oldest("The virtual TPU", "JAX", "0.5", "--jax")

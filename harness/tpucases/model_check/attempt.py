@@ -11,10 +11,10 @@ import msgspec
 from ..base.masking import masked
 from ..base.progress import working
 from ..catalog import explaining
-from ..environments.warm_compiler import WarmCompiler
+from ..environments.compilers import WarmCompiler
 from ..in_env.process.messages import CompileRequest, Plan
 from ..in_env.virtual_tpu.compiler.server import compile_program
-from ..machine.chips import topology
+from ..machine import topology
 from ..processes import SilenceError
 from ..records.error_text import gist
 from ..rehearsal import findings, memory

@@ -10,11 +10,11 @@ from typing import Any, Literal
 import msgspec
 
 from ..base.errors import TpucasesError
-from ..base.holds import holding
+from ..base.in_use import holding
 from ..base.masking import masked_answer
 from ..base.terminal import notice
+from ..environments.building import require_intact
 from ..environments.compilers import Compiler
-from ..environments.store import require_intact
 from ..frameworks import choose_framework, require_chip, require_recent
 from ..in_env.model_check.examples import described
 from ..in_env.process.channel import RefusalError

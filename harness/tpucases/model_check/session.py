@@ -9,8 +9,7 @@ from typing import Any
 import msgspec
 
 from ..base.progress import working
-from ..environments.compilers import Compiler
-from ..environments.warm_compiler import WarmCompiler
+from ..environments.compilers import Compiler, WarmCompiler
 from ..rehearsal import memory
 from ..rehearsal.answer import NOT_CHECKED
 from . import replicas

@@ -12,7 +12,7 @@ from ..environments.compilers import Compiler, compiler_variables
 from ..frameworks import FRAMEWORKS
 from ..in_env.process.messages import Failed, ModelRequest, Refused
 from ..in_env.rehearsal.messages import Protection
-from ..machine.chips import DEFAULT_CORES, topology
+from ..machine import DEFAULT_CORES, topology
 from ..processes import Child, SilenceError, broken_environment
 from ..rehearsal.access import Access, raise_if_refused
 from ..rehearsal.memory import DOUBTFUL_ESTIMATE, unmeasured

@@ -11,12 +11,12 @@ import msgspec
 import pytest
 
 from ..base.errors import TpucasesError, faults_as_errors
-from ..base.holds import Holds
+from ..base.in_use import Holds
 from ..base.terminal import printable
 from ..catalog import Case, Check
-from ..environments.store import require_intact
+from ..environments.building import require_intact
 from ..frameworks import Framework
-from ..machine.target import Target, choose_target
+from ..machine import Target, choose_target
 from ..records import baselines
 from ..running import standing
 from ..running.interpreter import python_for

@@ -1,10 +1,12 @@
-"""The one way to start, talk to, time and end a child process. in_env/process/keeper.py is the other end."""
+"""The one way to start, talk to, time and end a child process. in_env/process/reaper.py is the other end."""
 
 import contextlib
+import dataclasses
 import math
 import os
 import queue
 import re
+import secrets
 import shlex
 import shutil
 import signal
@@ -20,7 +22,7 @@ from ..base.errors import BrokenEnvironmentError, TpucasesError
 from ..base.files import MANIFEST, PACKAGE
 from ..base.masking import masked
 from ..in_env.process.clock import POLL_SECONDS, Clock
-from ..in_env.process.messages import Message, Started, decode, encode
+from ..in_env.process.messages import CheckRequest, Message, Started, Watched, decode, encode
 from ..records.error_text import last_words
 
 _OUTPUT_BYTES = 64_000
@@ -170,7 +172,7 @@ def _launch(
     try:
         # In a session of its own, Ctrl-C reaches the harness alone, which then ends it in good order.
         return subprocess.Popen(
-            [python, PACKAGE / "in_env/start.py", "process.keeper", *arguments],
+            [python, PACKAGE / "in_env/start.py", "process.reaper", *arguments],
             stdin=subprocess.PIPE,
             stdout=log,
             stderr=log,
@@ -209,3 +211,34 @@ def broken_environment(
         advice = f"Choose other versions, or if its files were changed, have it built again: `{remove}`."
     said = textwrap.indent(last_words(masked(output)), "  ")
     return BrokenEnvironmentError(f"The environment of {python} is broken: {what}. It said:\n{said}\n{advice}")
+
+
+class Supervisor(Child):
+    """Several threads may each run a check at once."""
+
+    def __init__(self, python: Path, env: Mapping[str, str]) -> None:
+        self._answers: dict[str, Watched] = {}
+        self._news, self._gone = threading.Condition(), False
+        super().__init__(python, "rigs.supervisor", env)
+
+    def run(self, request: CheckRequest) -> Watched | None:
+        """None if the supervisor itself ended meanwhile."""
+        folder = self.scratch / f"check-{secrets.token_hex(4)}"
+        request = dataclasses.replace(request, tmp=str(folder / "tmp"), stacks=str(folder / "stacks"))
+        with contextlib.suppress(FileNotFoundError):  # another thread has closed it
+            folder.mkdir()
+            os.mkdir(request.tmp)
+        self.tell(request)
+        with self._news:
+            self._news.wait_for(lambda: request.tmp in self._answers or self._gone)
+        shutil.rmtree(folder, ignore_errors=True)
+        return self._answers.pop(request.tmp, None)
+
+    def _deliver(self, message: Message | None) -> None:
+        with self._news:
+            if isinstance(message, Watched):
+                self._answers[message.tmp] = message
+            else:
+                super()._deliver(message)
+            self._gone = message is None
+            self._news.notify_all()

@@ -1,6 +1,6 @@
 """The records of a run, and the pure judging of them."""
 
-from ..in_env.rigs.reasons import NO_COMPILER
+from ..in_env.rigs import NO_COMPILER
 from .results import (
     EVIDENCE,
     FORMAT,

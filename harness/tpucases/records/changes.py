@@ -8,7 +8,7 @@ import msgspec
 
 from ..base.errors import BrokenEnvironmentError, TpucasesError
 from ..catalog import CHECKS, Check
-from ..in_env.rigs.reasons import NO_COMPILER
+from ..in_env.rigs import NO_COMPILER
 from .error_text import same_message
 from .results import Environment, Result, Results
 from .verdicts import CRASHED, HUNG

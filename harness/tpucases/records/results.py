@@ -9,7 +9,7 @@ import msgspec
 from ..base.errors import TpucasesError
 from ..catalog import CHECKS, Case, Check, digest_of
 from ..catalog.case import FRAMEWORK_TITLES
-from ..in_env.rigs.reasons import NO_COMPILER
+from ..in_env.rigs import NO_COMPILER
 
 FORMAT = 1  # TensorFlow's results keep it, so that every release reads them
 NEWEST_FORMAT = 2  # names its framework

@@ -5,7 +5,7 @@ import re
 
 import msgspec
 
-from ..machine.chips import MEMORY_GIB
+from ..machine import MEMORY_GIB
 
 _UNITS = {"": 1, "K": 2**10, "M": 2**20, "G": 2**30, "T": 2**40, "P": 2**50, "E": 2**60}
 _AMOUNT = r"([\d.]+)([KMGTPE]?)"

@@ -10,18 +10,16 @@ from pathlib import Path
 import msgspec
 
 from ..base import TpucasesError, notice
-from ..base.holds import holding
+from ..base.in_use import holding
 from ..base.masking import masked_answer, remember_arguments
 from ..base.progress import working
-from ..environments.compilers import Compiler, compiler_variables
-from ..environments.store import require_intact
-from ..environments.warm_compiler import WarmCompiler
+from ..environments.building import require_intact
+from ..environments.compilers import Compiler, WarmCompiler, compiler_variables
 from ..frameworks import FRAMEWORKS, Framework, choose_framework, require_chip, require_recent, require_recent_on
 from ..in_env.process.messages import VirtualSlice
 from ..in_env.rehearsal.messages import RehearsalRequest, ScriptEnded
 from ..in_env.virtual_tpu.limits import host_allowance
-from ..machine import choose_target
-from ..machine.chips import topology
+from ..machine import choose_target, topology
 from ..processes import Child, SilenceError
 from ..scanning.result import Missing
 from .access import Access, raise_if_refused

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ..base.errors import TpucasesError
+from ..environments.building import build_layer
 from ..environments.compilers import build_compiler
-from ..environments.store import build_layer
 from ..frameworks import TENSORFLOW, Framework, require_chip, require_recent
-from ..machine.target import Target
+from ..machine import Target
 
 
 def python_for(

@@ -9,7 +9,7 @@ from packaging.utils import canonicalize_name
 
 from ..catalog.case import HARDWARE_NEEDS, Case
 from ..frameworks import FRAMEWORKS
-from ..machine.chips import DEFAULT_CORES
+from ..machine import DEFAULT_CORES
 from ..records import NO_COMPILER, Environment
 
 _OF_A_TPU = ("tpu", "any-tpu", "virtual-tpu", "tpu-compiler")

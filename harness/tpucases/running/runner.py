@@ -19,13 +19,11 @@ from ..base import BrokenEnvironmentError, TpucasesError, notice
 from ..base.files import CATALOGUE, PACKAGE
 from ..base.masking import masked
 from ..catalog import Case, Check
-from ..environments.compilers import compiler_variables
+from ..environments.compilers import WarmCompiler, compiler_variables
 from ..environments.packages import import_path, installed_packages, package_folder
-from ..environments.warm_compiler import WarmCompiler
 from ..frameworks import TENSORFLOW, Framework, require_chip
 from ..in_env.process.messages import CheckRequest, Deadline, Described, Ended, Evidence, Note, Supervise, Watched
-from ..machine import Target
-from ..machine.chips import topology
+from ..machine import Target, topology
 from ..processes import SilenceError, Supervisor, broken_environment, import_timeout
 from ..processes.variables import check_variables, recorded_variables, variables_named_in
 from ..records import Environment, Observation, Outcome

@@ -8,9 +8,9 @@ from pathlib import Path
 from .. import __version__
 from ..base.terminal import notice
 from ..catalog import Case, Check, runnable
-from ..environments.store import require_intact
+from ..environments.building import require_intact
 from ..frameworks import TENSORFLOW, Framework, cases_for
-from ..machine.target import Target
+from ..machine import Target
 from ..records import Environment, Outcome, Results
 from ..records.baselines import applying
 from ..records.verdicts import result_of

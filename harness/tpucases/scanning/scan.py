@@ -7,7 +7,7 @@ from pathlib import Path
 import msgspec
 
 from ..base import TpucasesError, notice
-from ..base.holds import holding
+from ..base.in_use import holding
 from ..environments.packages import import_path
 from ..frameworks import FRAMEWORKS, JAX, TENSORFLOW, Framework
 from .caveats import caveats

@@ -8,11 +8,11 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from ..base.files import cache_folder, require_writable, write_atomically
-from ..base.holds import holding
+from ..base.in_use import holding
 from ..base.terminal import notice
 from ..catalog import Case, runnable
 from ..frameworks import TENSORFLOW, Framework, require_recent
-from ..machine.target import Target
+from ..machine import Target
 from ..records import Results, to_json
 from ..records.baselines import file_name
 from ..report.matrix import matrix_pages

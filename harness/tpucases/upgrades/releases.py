@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from ..base import BrokenEnvironmentError, TpucasesError, notice
-from ..base.holds import holding
+from ..base.in_use import holding
 from ..catalog import Case
 from ..environments.releases import releases_between
 from ..frameworks import Framework

@@ -8,7 +8,7 @@ import msgspec
 
 from ..base import BrokenEnvironmentError, TpucasesError, notice
 from ..base.files import require_writable
-from ..base.holds import holding
+from ..base.in_use import holding
 from ..frameworks import Framework, choose_framework, require_recent
 from ..records import Environment
 from ..records.changes import Change

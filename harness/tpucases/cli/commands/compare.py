@@ -82,7 +82,7 @@ def upgrade(
     """Run the cases or your script on two versions, and name each change. Exit status 1 if something got worse."""
     from ... import catalog
     from ...frameworks import cases_for, choose_framework
-    from ...machine.target import choose_target
+    from ...machine import choose_target
     from ...upgrades.columns import run_columns
 
     _require_one_format(as_json, markdown)

@@ -23,8 +23,8 @@ def envs(
     from rich.filesize import decimal
 
     from ...base.terminal import notice, printable
-    from ...environments import inventory
-    from ...environments.store import store_folder
+    from ...environments import cache
+    from ...environments.building import store_folder
     from ...frameworks import choose_framework
     from ...records import to_json
 
@@ -33,12 +33,12 @@ def envs(
         chosen, version = choose_framework(framework, {"jax": jax})
         release = chosen.releases.recipe(version).name if version else chosen.releases.flag
     if remove or remove_all:
-        for name in inventory.remove(None if remove_all else remove, release):
+        for name in cache.remove(None if remove_all else remove, release):
             notice(f"Removed {name}")
         notice("uv keeps its own copy of each download. `uv cache clean` frees that too.")
         if not as_json:
             return
-    entries = inventory.entries(release)
+    entries = cache.entries(release)
     if as_json:
         print(to_json(entries), end="")
         return

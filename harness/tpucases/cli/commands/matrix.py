@@ -64,7 +64,7 @@ def matrix(
     from ...base.errors import TpucasesError
     from ...base.terminal import notice, printable
     from ...frameworks import JAX, cases_for, choose_framework
-    from ...machine.target import choose_target
+    from ...machine import choose_target
     from ...records import baselines
     from ...report.summary import Summary
     from ...running import standing

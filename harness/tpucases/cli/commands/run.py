@@ -34,7 +34,7 @@ def run(
     from ...base.files import require_writable
     from ...base.terminal import console, notice
     from ...frameworks import cases_for, choose_framework
-    from ...machine.target import choose_target
+    from ...machine import choose_target
     from ...records import baselines, to_json
     from ...report import write_report
     from ...report.console import print_results

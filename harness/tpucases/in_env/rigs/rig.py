@@ -4,7 +4,7 @@ import os
 import subprocess
 import sys
 from pathlib import Path
-from typing import Any, Callable, Dict, Optional
+from typing import Any, Callable, Dict, NoReturn, Optional
 
 import numpy as np
 
@@ -65,3 +65,18 @@ class Rig:
 def _shown(value: Any) -> str:
     text = np.array2string(value, separator=", ", threshold=12, formatter={"float_kind": "{:.4g}".format})
     return " ".join(text.split())[:20_000]  # the harness cuts it further, once this machine's paths are out
+
+
+class Unexecuted:
+    """What a compiled call returns. The check has gone as far as it can when it asks this for a value."""
+
+    def __getattr__(self, *_: Any, **__: Any) -> NoReturn:
+        raise EndOfCheck("returned")
+
+
+_OPERATORS = ("add", "sub", "mul", "truediv", "floordiv", "matmul", "mod", "pow", "and", "or")
+for _name in (
+    *("array", "bool", "float", "int", "index", "len", "iter", "getitem", "neg", "abs", "format"),
+    *("eq", "ne", "lt", "le", "gt", "ge", *_OPERATORS, *("r" + name for name in _OPERATORS)),
+):
+    setattr(Unexecuted, f"__{_name}__", Unexecuted.__getattr__)

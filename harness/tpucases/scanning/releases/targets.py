@@ -5,9 +5,9 @@ import importlib.metadata
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from ...environments.jax_recipes import bare_jax_recipe
+from ...environments.building import build
+from ...environments.recipes import bare_jax_recipe
 from ...environments.releases import parse_version
-from ...environments.store import build
 from ...frameworks import JAX, Framework
 from ..recording import names_in
 from .table import ROOTS, Names, recorded

@@ -6,7 +6,7 @@ from typing import Any, Callable, Dict, List, Optional, Tuple
 import tensorflow as tf
 
 from ...process.channel import RefusalError
-from ...tensorflow_versions import FOR_EXPORT
+from ...versions import TENSORFLOW_FOR_EXPORT
 from .layers import Marks, in_bfloat16, layers_of
 from .loading import is_keras, versions
 from .steps import Step
@@ -16,7 +16,7 @@ class Programs:
     """`strategy` is the TPUStrategy in whose scope the model was made. With none, the steps are one core's."""
 
     def __init__(self, model: Any, options: Dict[str, Any], strategy: Any = None) -> None:
-        too_old = FOR_EXPORT.refusal(tf.__version__)
+        too_old = TENSORFLOW_FOR_EXPORT.refusal(tf.__version__)
         if too_old:
             raise RefusalError(too_old)
         self._strategy = strategy

@@ -7,7 +7,7 @@ import numpy as np
 import tensorflow as tf
 
 from ...process.channel import RefusalError
-from ...rigs.tensorflow.devices import local_strategy
+from ...rigs.tensorflow.rig import local_strategy
 from .layers import in_inference_mode
 from .loading import is_keras, load, versions
 from .steps import Step

@@ -6,8 +6,8 @@ import jax
 from jax._src import distributed, xla_bridge
 from jax._src.lib import xla_client
 
-from ...jax_versions import FOR_VIRTUAL_TPU
 from ...process.messages import Note
+from ...versions import JAX_FOR_VIRTUAL_TPU
 from ...virtual_tpu.jax.private_names import NEEDED
 from ...virtual_tpu.self_test import require
 from ..session import Session
@@ -15,7 +15,7 @@ from ..session import Session
 
 def install(session: Session) -> None:
     """Nothing starts until the script first asks JAX for a device or an array."""
-    too_old = FOR_VIRTUAL_TPU.refusal(jax.__version__)
+    too_old = JAX_FOR_VIRTUAL_TPU.refusal(jax.__version__)
     if too_old:
         xla_bridge.register_backend_factory("tpu", lambda: session.give_up(too_old), priority=300)
         return

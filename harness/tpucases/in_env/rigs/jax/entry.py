@@ -9,8 +9,7 @@ import numpy as np
 
 from ...process.channel import this_environment
 from ...process.messages import CheckRequest
-from ..rig import Tell
-from ..unexecuted import Unexecuted
+from ..rig import Tell, Unexecuted
 from .rig import JaxRig
 
 _SHARED = ("jax.experimental.pallas.tpu", "jax._src.pallas.mosaic.pallas_call_registration", f"{__package__}.traced")

@@ -6,7 +6,7 @@ from ...virtual_tpu.jax.backend import Program, VirtualTpu
 from ...virtual_tpu.jax.execution import Lowering
 from ...virtual_tpu.jax.planning import plan_of
 from ...virtual_tpu.limits import too_much_for_a_check
-from ..reasons import NO_COMPILER
+from .. import NO_COMPILER
 from ..rig import EndOfCheck
 
 

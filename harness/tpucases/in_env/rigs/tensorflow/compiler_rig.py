@@ -7,10 +7,8 @@ import tensorflow as tf
 
 from ...process.messages import Evidence
 from ...virtual_tpu.compiler.through_jax import compile_hlo
-from ..rig import EndOfCheck
-from ..unexecuted import Unexecuted
-from .devices import flat_xla_function
-from .rig import TensorFlowRig
+from ..rig import EndOfCheck, Unexecuted
+from .rig import TensorFlowRig, flat_xla_function
 
 
 class CompilerRig(TensorFlowRig):

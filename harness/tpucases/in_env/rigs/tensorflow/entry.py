@@ -7,13 +7,13 @@ import sys
 from typing import Any
 
 import tensorflow as tf
+from tensorflow.python.data.ops import multi_device_iterator_ops
 
 from ...process.channel import this_environment
 from ...process.messages import CheckRequest
 from ...virtual_tpu.tensorflow import unfit
 from ..rig import Tell
 from .compiler_rig import CompilerRig
-from .iterators import untune_replica_iterators
 from .rig import TensorFlowRig
 from .tpu_rig import TpuRig
 from .virtual_rig import VirtualTpuRig
@@ -46,3 +46,21 @@ def control(rig: TensorFlowRig, request: CheckRequest, tell: Tell) -> None:
     tell(this_environment({"tensorflow": tf.__version__, "keras": keras}))
     add_one: Any = (lambda x: x + 1) if request.device == "cpu" else rig.compile(lambda x: x + 1)
     assert float(add_one(tf.constant(1.0))) == 2.0
+
+
+def untune_replica_iterators() -> None:
+    """Each replica's iterator gets an autotuning thread, though its one buffer has a fixed size.
+
+    Under load that thread can miss its call to stop, and whoever frees the iterator waits out the thread's sleep. The
+    sleeps lengthen with age, so eight in a row take minutes. TensorFlow 2.1 turned autotuning off here itself.
+    """
+    create = getattr(multi_device_iterator_ops, "_create_device_dataset", None)
+    options = tf.data.Options()
+    if create is None or not hasattr(options, "autotune"):
+        return
+    options.autotune.enabled = False
+
+    def create_untuned(*arguments: Any, **keywords: Any) -> Any:
+        return create(*arguments, **keywords).with_options(options)
+
+    multi_device_iterator_ops._create_device_dataset = create_untuned

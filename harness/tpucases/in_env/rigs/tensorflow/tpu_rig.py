@@ -7,8 +7,7 @@ import tensorflow as tf
 from ...process.messages import Evidence
 from ...process.network import pin_listeners_to_loopback
 from ..rig import EndOfCheck
-from .devices import connect_to_tpu, require_placement, tpu_strategy
-from .rig import TensorFlowRig
+from .rig import TensorFlowRig, connect_to_tpu, require_placement, tpu_strategy
 
 
 class TpuRig(TensorFlowRig):

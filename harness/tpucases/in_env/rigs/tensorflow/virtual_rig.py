@@ -12,8 +12,7 @@ from ...process.channel import START
 from ...process.messages import CheckRequest, Note, VirtualSlice
 from ...virtual_tpu.limits import too_much_for_a_check
 from ...virtual_tpu.tensorflow.listener import Listener, Program
-from ..rig import EndOfCheck, RigError, Tell
-from ..unexecuted import Unexecuted
+from ..rig import EndOfCheck, RigError, Tell, Unexecuted
 from .tpu_rig import TpuRig
 
 _OURS_AND_TENSORFLOWS = (os.path.dirname(START), os.path.dirname(tf.__file__), contextlib.__file__)

@@ -2,9 +2,9 @@
 
 import tensorflow as tf
 
-from ...tensorflow_versions import FOR_VIRTUAL_TPU
+from ...versions import TENSORFLOW_FOR_VIRTUAL_TPU
 
 
 def unfit() -> str:
     """Why this TensorFlow cannot drive it, if it cannot. Import `engine` only if it can."""
-    return FOR_VIRTUAL_TPU.refusal(tf.__version__)
+    return TENSORFLOW_FOR_VIRTUAL_TPU.refusal(tf.__version__)

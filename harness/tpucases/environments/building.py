@@ -15,15 +15,25 @@ import msgspec
 
 from ..base.errors import TpucasesError
 from ..base.files import MANIFEST, write_atomically
-from ..base.holds import hold, is_held
+from ..base.in_use import hold, is_held
 from ..base.masking import without_credentials
 from ..base.terminal import notice
-from . import folders, uv
-from .built import Built, Manifest, damage, link_to, read_built, read_manifest
-from .faults import DISK_FULL
-from .folders import discard, exclusive, folder_for, store_folder
+from . import cache, uv
+from .cache import (
+    Built,
+    Manifest,
+    damage,
+    discard,
+    exclusive,
+    folder_for,
+    link_to,
+    read_built,
+    read_manifest,
+    store_folder,
+)
 from .pins import package_of, parse_pin, shown, stamp
 from .recipes import Recipe, Request
+from .uv_errors import DISK_FULL
 
 __all__ = ["Built", "build", "build_layer", "find", "find_layer", "require_intact", "store_folder", "use_named"]
 
@@ -80,7 +90,7 @@ def find_layer(base: Built, extra: Sequence[str]) -> Built | None:
 def use_named(python: Path) -> None:
     """For `--python`, which may name a built environment, by any path."""
     folder = _home_of(python)
-    if not folders.is_ours(folder):
+    if not cache.is_ours(folder):
         return
     manifest = read_manifest(folder)
     for one in [folder, *([folder.with_name(manifest.base)] if manifest and manifest.base else [])]:
@@ -107,7 +117,7 @@ def require_intact(python: Path) -> None:
 def _home_of(python: Path) -> Path:
     """A link that has an environment's name stands for it, since a layer's base lies beside the link."""
     folder = python.parent.parent
-    return folder if folders.is_ours(folder) else folder.resolve()
+    return folder if cache.is_ours(folder) else folder.resolve()
 
 
 def _layer(base: Built, extra: Sequence[str]) -> tuple[str, list[str], Path]:
@@ -118,9 +128,9 @@ def _layer(base: Built, extra: Sequence[str]) -> tuple[str, list[str], Path]:
 
 
 def _found(folder: Path, stamps: Sequence[str] = ()) -> Built | None:
-    if not folders.is_ours(folder):
+    if not cache.is_ours(folder):
         return None
-    with contextlib.suppress(BlockingIOError), folders.shared(folder) as lock:
+    with contextlib.suppress(BlockingIOError), cache.shared(folder) as lock:
         built = read_built(folder)
         if built and (not stamps or built.manifest.stamps == stamps):
             if lock is not None:
@@ -151,7 +161,7 @@ def _cached(folder: Path, fill: Callable[[Path], Manifest], stamps: Sequence[str
 
 def _built_anew(folder: Path, fill: Callable[[Path], Manifest], stamps: Sequence[str]) -> Built | None:
     """None if it is to be looked for again."""
-    folders.make(folder)
+    cache.make(folder)
     with exclusive(folder) as lock:
         if manifest := read_manifest(folder):
             changed = stamps and manifest.stamps != stamps
@@ -163,7 +173,7 @@ def _built_anew(folder: Path, fill: Callable[[Path], Manifest], stamps: Sequence
             discard(folder)
             return None
         try:
-            folders.empty(folder)
+            cache.empty(folder)
             manifest = fill(folder)
             write_atomically({folder / MANIFEST: msgspec.json.encode(manifest).decode()})
         except BaseException:
