@@ -15,7 +15,7 @@ from figures import COMMAND, Figure, seconds_of
 from tpucases.base.files import BASELINES
 from tpucases.records import BrokenVerdict, Environment, Result, Results, to_json
 
-_CHOOSE = "from tpucases.environments import choose_python; choose_python(tf='2.15.1')"
+_CHOOSE = "from tpucases.frameworks import TENSORFLOW; TENSORFLOW.releases.python(None, '2.15.1')"
 _PAINTED = "new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))"
 
 

@@ -84,8 +84,8 @@ def _export_all(platform: str, out: str, *paths: str) -> None:
 
 def main() -> None:
     from tpucases import catalog
-    from tpucases.environments import choose_python
     from tpucases.environments.compilers import TPU_KERNELS, build_compiler, compiler_variables
+    from tpucases.frameworks import TENSORFLOW
 
     own = catalog.of_framework(catalog.load(), "tensorflow")
     cases = [case for case in own if case.with_compiler and "compile" in case.rig_calls]
@@ -93,7 +93,8 @@ def main() -> None:
     sides = []
     with tempfile.TemporaryDirectory() as name:
         env = {**os.environ, **compiler_variables(Path(name))}
-        for platform, python in [("CPU", choose_python(tf="2.19.1")), ("TPU", build_compiler(TPU_KERNELS).python)]:
+        stock = TENSORFLOW.releases.python(None, "2.19.1")
+        for platform, python in [("CPU", stock), ("TPU", build_compiler(TPU_KERNELS).python)]:
             subprocess.run([python, __file__, platform, f"{name}/out", *paths], env=env, check=True)
             sides.append(json.loads(Path(name, "out").read_text()))
     for program in sides[0]:

@@ -38,7 +38,7 @@ def main() -> int:
     arguments = parser.parse_args()
     cases = catalog.select(catalog.load(arguments.cases), arguments.names)
     framework, version = choose_framework(arguments.framework, vars(arguments), cases)
-    target = choose_target(arguments.device or framework.stand_in, compiler=arguments.compiler)
+    target = choose_target(arguments.device or framework.default_device, compiler=arguments.compiler)
     proven = changed = 0
     with (
         Runner(python_for(target, None, version, arguments.pins, framework), target, framework=framework) as runner,

@@ -1,7 +1,7 @@
 """Workers that take libtpu's place in the compiler's process, so that the code around it runs where there is none.
 
-`python stand_ins.py cpu` compiles for real, with jaxlib's CPU client. `python stand_ins.py scripted ACT` compiles
-nothing. What they answer is no TPU's, and neither a baseline nor a cache takes it.
+`python fake_compilers.py cpu` compiles for real, with jaxlib's CPU client. `python fake_compilers.py scripted ACT`
+compiles nothing. What they answer is no TPU's, and neither a baseline nor a cache takes it.
 """
 
 import os
@@ -13,7 +13,7 @@ TOO_LARGE = "RESOURCE_EXHAUSTED: Ran out of memory in memory space hbm. Used 31.
 ABORT = "F0000 00:00:00.000000 1 scripted.cc:1] Check failed: scripted"
 
 
-def stand_in(python, *arguments):
+def fake_compiler(python, *arguments):
     from tpucases.environments.compilers import Compiler
 
     return Compiler(Path(python), None, (__file__, *arguments))

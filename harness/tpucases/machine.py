@@ -148,11 +148,11 @@ def choose_target(
     chip: str | None = None,
     root: Path = Path("/"),
     cores: int | None = None,
-    stand_in: str = "cpu",
+    default: str = "cpu",
     compiler: bool = True,
 ) -> Target:
-    """`stand_in` is what `auto` takes on a machine with no accelerator."""
-    target = replace(_device(device, tpu, chip, root, cores, stand_in), compiler=compiler_allowed(compiler))
+    """`default` is what `auto` takes on a machine with no accelerator."""
+    target = replace(_device(device, tpu, chip, root, cores, default), compiler=compiler_allowed(compiler))
     if not target.compiler and target.device in ("tpu", "tpu-compiler") and target.tpu == "local":
         asked = f"--device={device}" + (f", which {target.why}," if target.why else "")
         declared = "TPUCASES_NO_COMPILER" if compiler else "--no-compiler"
@@ -164,11 +164,11 @@ def choose_target(
     return target
 
 
-def _device(device: str, tpu: str, chip: str | None, root: Path, cores: int | None, stand_in: str) -> Target:
+def _device(device: str, tpu: str, chip: str | None, root: Path, cores: int | None, default: str) -> Target:
     if device not in DEVICES:
         raise TpucasesError(f"There is no device {device!r}. Choose one of {', '.join(DEVICES)}.")
-    if (device, tpu, stand_in) == ("auto", "local", "virtual-tpu") and not (tpu_chips(root) or gpu_count(root)):
-        return replace(_device(stand_in, tpu, chip, root, cores, stand_in), why="found no TPU or GPU")
+    if (device, tpu, default) == ("auto", "local", "virtual-tpu") and not (tpu_chips(root) or gpu_count(root)):
+        return replace(_device(default, tpu, chip, root, cores, default), why="found no TPU or GPU")
     if chip is not None and device not in ("virtual-tpu", "tpu-compiler"):
         raise TpucasesError("--chip names the chip to compile for, so it needs --device=tpu-compiler or virtual-tpu.")
     if cores is not None and device != "virtual-tpu":

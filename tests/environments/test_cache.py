@@ -14,8 +14,9 @@ from package_index import PYTHON, TOYS, publish, recipe, serving, value
 
 from tpucases.base.errors import TpucasesError
 from tpucases.base.in_use import holding
-from tpucases.environments import cache, choose_python
+from tpucases.environments import cache
 from tpucases.environments.building import build, build_layer, require_intact, store_folder
+from tpucases.frameworks import TENSORFLOW
 
 pytestmark = pytest.mark.slow
 
@@ -100,7 +101,7 @@ def test_what_a_run_uses_is_not_removed(tpucases, base, by_path):
     layer = build_layer(base, ["toy==2.0"])
     build_layer(base, ["big==1.0"])
     with holding():
-        choose_python(layer.python) if by_path else build_layer(build(recipe()), ["toy==2.0"])
+        TENSORFLOW.releases.python(layer.python) if by_path else build_layer(build(recipe()), ["toy==2.0"])
         for how in (["--remove", "toys"], ["--remove", "toys+toy==2.0"], ["--remove-all"]):
             done = tpucases("envs", *how)
             assert (done.returncode, "another run is using" in done.stderr) == (2, True)
@@ -112,7 +113,7 @@ def test_nor_when_it_is_named_through_a_link(tpucases, base, tmp_path):
     layer = build_layer(base, ["toy==2.0"])
     (tmp_path / "venv").symlink_to(layer.folder)
     with holding():
-        subprocess.run([choose_python(tmp_path / "venv"), "-c", "import big"], check=True)
+        subprocess.run([TENSORFLOW.releases.python(tmp_path / "venv"), "-c", "import big"], check=True)
         assert tpucases("envs", "--remove", "toys+toy==2.0").returncode == 2
 
 
@@ -154,7 +155,7 @@ def test_damage_is_mended(base, part, lost):
         shutil.rmtree(path) if path.is_dir() else path.unlink()
     assert any("is gone" in entry.damage for entry in cache.entries())
     with pytest.raises(TpucasesError, match=r"is damaged|no such interpreter"):
-        choose_python(layer.python)
+        TENSORFLOW.releases.python(layer.python)
     assert build_layer(build(recipe("toy==1.0", "big")), ["toy==2.0"]) == layer
     assert (value(base, "toy.VERSION"), value(layer, "toy.VERSION")) == ("1.0", "2.0")
 

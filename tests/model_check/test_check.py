@@ -280,7 +280,7 @@ def test_replicas(checked, model, keras, cases):
 def test_from_python_the_model_is_left_as_it_was():
     code = """
 import numpy as np, os, sample_models, tpucases
-from fake_compilers import stand_in
+from fake_compilers import fake_compiler
 from tpucases.frameworks import JAX, Framework
 model = sample_models.with_custom_layer()
 before = model.predict(np.ones([1, 4]), verbose=0)
@@ -289,7 +289,7 @@ answer = tpucases.check(model, chip="v4", batch_size=8, bfloat16=True, data=data
 assert (answer.verdict, answer.bfloat16, "--bfloat16 has no answer" in answer.not_checked) == ("traced", None, True)
 python = JAX.releases.python(None, JAX.releases.default)
 del os.environ["TPUCASES_NO_COMPILER"]
-Framework.installed_compiler = lambda *_: stand_in(python, "cpu")  # so that the model is put in bfloat16 and back
+Framework.installed_compiler = lambda *_: fake_compiler(python, "cpu")  # so that the model is put in bfloat16 and back
 assert tpucases.check(model, batch_size=8, bfloat16=True, data=data).bfloat16.verdict == "ok"
 assert not model.compiled and all(layer.compute_dtype == "float32" for layer in model.layers)
 assert (model(np.ones([1, 4])) == before).numpy().all()

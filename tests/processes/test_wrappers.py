@@ -7,8 +7,9 @@ import psutil
 import pytest
 
 from tpucases.base.errors import TpucasesError
-from tpucases.environments import choose_python, uv
+from tpucases.environments import uv
 from tpucases.environments.packages import import_path
+from tpucases.frameworks import TENSORFLOW
 from tpucases.processes import Child
 
 PYTHON = shlex.quote(sys.executable)
@@ -38,7 +39,7 @@ def test_what_it_prints_is_no_message(wrapper, kind):
 
 def test_one_in_the_working_folder_is_found(wrapper, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    assert wrapper("", "start") == choose_python("./start")
+    assert wrapper("", "start") == TENSORFLOW.releases.python("./start")
 
 
 def test_what_it_prints_is_not_the_path_of_a_python_to_build_with(wrapper, tmp_path, monkeypatch):

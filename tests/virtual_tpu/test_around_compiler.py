@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from fake_compilers import ABORT, TOO_LARGE, doubling, stand_in
+from fake_compilers import ABORT, TOO_LARGE, doubling, fake_compiler
 
 import tpucases as package
 from tpucases.catalog import read_case
@@ -28,7 +28,7 @@ def ask(compiler, act, timeout=60):
 
 def test_the_compilers_process_outlives_a_refusal_an_abort_a_kill_and_a_hang(tmp_path, monkeypatch):
     monkeypatch.setenv("TPUCASES_CACHE", str(tmp_path))
-    with WarmCompiler(stand_in(sys.executable, "scripted")) as compiler:
+    with WarmCompiler(fake_compiler(sys.executable, "scripted")) as compiler:
         worker = ask(compiler, "accept").sizes["argument"]
         refused = ask(compiler, "refuse")
         assert (refused.error, refused.code, refused.sizes) == (TOO_LARGE, 8, {})
@@ -44,7 +44,7 @@ def test_the_compilers_process_outlives_a_refusal_an_abort_a_kill_and_a_hang(tmp
 
 
 def test_a_compiler_that_does_not_start_is_no_fault_of_the_program():
-    with WarmCompiler(stand_in(sys.executable, "scripted", "not-start")) as compiler:
+    with WarmCompiler(fake_compiler(sys.executable, "scripted", "not-start")) as compiler:
         answer = ask(compiler, "accept")
     assert (answer.trouble, answer.signal) == ("The TPU compiler did not start. scripted not to start", 0)
 
@@ -60,7 +60,7 @@ def use(jax, undeclared, monkeypatch, tmp_path):
     monkeypatch.setenv("TPUCASES_CACHE", str(tmp_path / "cache"))
 
     def put(*arguments, installed=True):
-        monkeypatch.setattr(Framework, "compiler", lambda *_: stand_in(jax, *arguments))
+        monkeypatch.setattr(Framework, "compiler", lambda *_: fake_compiler(jax, *arguments))
         monkeypatch.setattr(Framework, "installed_compiler", Framework.compiler if installed else lambda *_: None)
 
     yield put
@@ -70,7 +70,7 @@ def use(jax, undeclared, monkeypatch, tmp_path):
 @pytest.mark.slow
 def test_a_real_program_is_weighed_and_a_wrong_one_refused(jax):
     request = CompileRequest("v5e:2x4", {}, form="mlir")
-    with WarmCompiler(stand_in(jax, "cpu")) as compiler:
+    with WarmCompiler(fake_compiler(jax, "cpu")) as compiler:
         answer = compile_program(compiler.address, request, doubling("1024x1024"))
         wrong = compile_program(compiler.address, request, b"no program")
     assert (answer.sizes["argument"], answer.sizes["output"], answer.flops) == (2**22, 2**22, 2**20)
@@ -143,7 +143,7 @@ def test_a_refusal_reaches_a_jax_script(use, jax, tmp_path):
         (["scripted", "abort"], "Crashed with SIGABRT"),
     ],
 )
-def test_a_case_meets_the_compiler_and_no_baseline_takes_a_stand_ins_word(use, jax, write_case, tmp_path, worker, seen):
+def test_a_case_meets_the_compiler_and_no_baseline_takes_a_fakes_word(use, jax, write_case, tmp_path, worker, seen):
     use("cpu")
     body = """
         import tensorflow as tf
@@ -153,7 +153,7 @@ def test_a_case_meets_the_compiler_and_no_baseline_takes_a_stand_ins_word(use, j
     case = read_case(write_case(fixed=body), "other")
     with Runner(sys.executable, choose_target("virtual-tpu")) as runner:
         runner._compiler.close()  # the control must pass first
-        runner._compiler = WarmCompiler(stand_in(jax, *worker))
+        runner._compiler = WarmCompiler(fake_compiler(jax, *worker))
         outcome = runner.run(case, "fixed")
     assert (outcome.verdict, outcome.seen[: len(seen)]) == ("fails" if seen else "works", seen), outcome
     assert outcome.observation.evidence == "tpu-trace"

@@ -38,7 +38,7 @@ def test_the_target_and_its_baseline_name_the_chip_and_the_cores(undeclared, tmp
     assert choose_target("virtual-tpu", root=tmp_path) == Target("virtual-tpu", chip="v5e", cores=8)
     assert choose_target("virtual-tpu", chip="V4", cores=1, root=tmp_path) == Target("virtual-tpu", chip="v4", cores=1)
     assert choose_target(root=tmp_path).device == "cpu"
-    assert choose_target(cores=4, root=tmp_path, stand_in="virtual-tpu").cores == 4
+    assert choose_target(cores=4, root=tmp_path, default="virtual-tpu").cores == 4
     environment = Environment("2.22.0", "3.16.0", "3.11.7", "virtual-tpu", "v4", cores=4)
     assert file_name(environment) == "tf-2.22.0-virtual-tpu-v4-4.json"
 

@@ -7,7 +7,7 @@ import textwrap
 import pytest
 
 from tpucases.catalog.reader import read_case
-from tpucases.environments import choose_python
+from tpucases.frameworks import TENSORFLOW
 from tpucases.machine import choose_target
 from tpucases.running.runner import Runner
 
@@ -109,7 +109,7 @@ def test_the_numbers_are_true(virtual, outcome, body):
 @pytest.mark.parametrize(("version", "cores"), [("2.15.1", 4), ("2.19.1", 2)])
 def test_older_tensorflow_and_keras_2(outcome, version, cores):
     with Runner(
-        choose_python(tf=version), choose_target("virtual-tpu", chip="v4", cores=cores, compiler=False)
+        TENSORFLOW.releases.python(None, version), choose_target("virtual-tpu", chip="v4", cores=cores, compiler=False)
     ) as runner:
         body = REPLICAS + TRAINS_AS_ONE_DEVICE.format(keras="rig.keras2") + f"    assert cores == {cores}"
         seen = outcome(runner, body)
@@ -124,7 +124,7 @@ def test_too_old_a_tensorflow_is_refused(tpucases):
 
 
 def test_too_old_a_tensorflow_is_refused_before_the_compiler_is_installed(tpucases, tmp_path, request):
-    old = choose_python(None, "2.1.0")
+    old = TENSORFLOW.releases.python(None, "2.1.0")
     request.getfixturevalue("undeclared")
     env = {"TPUCASES_CACHE": str(tmp_path / "cache")}
     done = tpucases("run", "fake_param", "--device=virtual-tpu", "--python", old, env=env)

@@ -1,5 +1,1 @@
 """Environments: the Python interpreters that hold a framework under test."""
-
-from .choice import choose_python
-
-__all__ = ["choose_python"]

@@ -48,10 +48,6 @@ class Releases:
 TENSORFLOW_RELEASES = Releases("tensorflow", "tf", DEFAULT_TENSORFLOW, tensorflow_recipe, locked_versions)
 
 
-def choose_python(python: str | Path | None = None, tf: str | None = None, pins: Sequence[str] = ()) -> Path:
-    return TENSORFLOW_RELEASES.python(python, tf, pins)
-
-
 def _existing(python: Path) -> Path:
     # A Path drops the "./" that tells a file here from a command.
     found = shutil.which(python / "bin" / "python" if python.is_dir() else python) or shutil.which(python.absolute())

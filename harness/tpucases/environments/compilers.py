@@ -37,7 +37,7 @@ class Compiler:
     python: Path  # an interpreter that has it, and jaxlib
     libtpu: Path | None  # its package's folder
     # For tests: the arguments with which `python` runs a worker in libtpu's place. None of its answers is ever stored.
-    stand_in: tuple[str, ...] = ()
+    fake_worker: tuple[str, ...] = ()
 
     @classmethod
     def inside(cls, built: Built) -> "Compiler":
@@ -109,7 +109,7 @@ class WarmCompiler(contextlib.AbstractContextManager["WarmCompiler"]):
     """A child compiles by giving `address` to `compile_program`. libtpu is loaded at the first program not cached."""
 
     def __init__(self, compiler: Compiler, remember: bool = True) -> None:
-        python, self.is_stand_in = compiler.python, bool(compiler.stand_in)
+        python, self.is_fake = compiler.python, bool(compiler.fake_worker)
         env = {name: os.environ[name] for name in _INHERITED if name in os.environ}
         self._child = Child(python, "virtual_tpu.compiler.server", {**env, **compiler_variables(Path(".")), **_OWN})
         self.address = str(self._child.scratch / "compiler")
@@ -119,9 +119,9 @@ class WarmCompiler(contextlib.AbstractContextManager["WarmCompiler"]):
         try:
             orders = ServeCompiler(
                 self.address,
-                "" if self.is_stand_in else str((cache_folder() if remember else self._child.scratch) / "programs"),
+                "" if self.is_fake else str((cache_folder() if remember else self._child.scratch) / "programs"),
                 decides.hexdigest(),
-                list(compiler.stand_in),
+                list(compiler.fake_worker),
             )
             self._child.ask(orders, import_timeout())
         except BaseException as error:

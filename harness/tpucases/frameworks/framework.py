@@ -39,7 +39,7 @@ class Framework:
     oldest_for_check: Oldest
     rig: str  # the class that a standalone reproducer carries
     rig_modules: tuple[str, ...] = ("rig",)  # which hold it and what it uses
-    stand_in: str = "cpu"  # the device that its cases take on a machine with no accelerator
+    default_device: str = "cpu"  # the device that its cases take on a machine with no accelerator
     compiler_recipe: Recipe | None = None  # what `--device=tpu-compiler` needs, where a release's own will not do
     compiler_devices: tuple[str, ...] = ("tpu-compiler",)  # those that meet a case's need of the TPU compiler
     # For a framework that loads libtpu itself. Given a version and pins: the built interpreter that has both.

@@ -102,7 +102,7 @@ JAX = Framework(
     oldest_for_virtual_tpu=JAX_FOR_VIRTUAL_TPU,
     oldest_for_check=JAX_FOR_VIRTUAL_TPU,
     rig="JaxRig",
-    stand_in="virtual-tpu",
+    default_device="virtual-tpu",
     compiler_devices=("virtual-tpu", "tpu-compiler", "tpu"),
     with_libtpu=with_libtpu,
     # From these on, JAX finds the chip on the PCI bus and can lay a mesh over it.

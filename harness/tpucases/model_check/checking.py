@@ -119,7 +119,7 @@ def check(
     def run(found: Compiler | None) -> ModelCheck:
         asked = msgspec.structs.replace(request, compiler=found is not None)
         # A factory may import or read anything, so nothing tells that its model is unchanged.
-        keeps = is_file and not (request.is_factory or replicas or (found and found.stand_in))
+        keeps = is_file and not (request.is_factory or replicas or (found and found.fake_worker))
         entry = cache.entry_for(asked, interpreter) if keeps else None
         answer = cache.read(entry) if entry and use_cache else None
         if answer is None:

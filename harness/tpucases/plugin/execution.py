@@ -48,7 +48,7 @@ class Execution:
             options.tpu,
             options.chip,
             cores=options.cores,
-            stand_in=self._framework.stand_in,
+            default=self._framework.default_device,
             compiler=options.compiler,
         )
 

@@ -175,7 +175,7 @@ class Runner:
             self._compiler = WarmCompiler(self._framework.compiler(self._python))
 
     def _in_place_of_libtpu(self, target: Target) -> Literal["", "none", "stand-in"]:
-        stand_in = target.device == "virtual-tpu" and self._compiler and self._compiler.is_stand_in
+        stand_in = target.device == "virtual-tpu" and self._compiler and self._compiler.is_fake
         return "none" if target.only_traces else "stand-in" if stand_in else ""
 
     def _run_control(self, target: Target) -> None:

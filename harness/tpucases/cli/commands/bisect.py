@@ -38,7 +38,7 @@ def bisect(
     chosen, version = choose_framework(framework, {"tf": tf, "jax": jax}, [case])
     cases_for(chosen, [case])
     package = package or chosen.name
-    target = choose_target(device or chosen.stand_in, chip=chip, cores=cores, compiler=not no_compiler)
+    target = choose_target(device or chosen.default_device, chip=chip, cores=cores, compiler=not no_compiler)
     found = bisect_releases(case, package, first, last, version, pins or (), target, chosen)
     print(to_json(found).rstrip() if as_json else printable(in_words(found, package)))
     if target.only_traces:

@@ -109,7 +109,7 @@ def upgrade(
     selected = catalog.select(catalog.load(cases), names or (), family or ())
     chosen, _ = choose_framework(framework, {}, selected)
     selected = cases_for(chosen, selected, [*(names or ()), *(family or ())])
-    target = choose_target(device or chosen.stand_in, tpu, chip, cores=cores, compiler=not no_compiler)
+    target = choose_target(device or chosen.default_device, tpu, chip, cores=cores, compiler=not no_compiler)
     runs = run_columns(selected, [old, new], pins or (), target, out, chosen)
     _conclude([(f"{chosen.title} {run.environment.version}", run) for run in runs], as_json, markdown)
 

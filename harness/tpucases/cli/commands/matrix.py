@@ -76,7 +76,7 @@ def matrix(
     selected = catalog.select(known, families=family or ())
     chosen, _ = choose_framework(framework, {"jax": JAX.releases.default if jax else None}, selected)
     selected = cases_for(chosen, selected, family or ())
-    target = choose_target(device or chosen.stand_in, chip=chip, cores=cores, compiler=not no_compiler)
+    target = choose_target(device or chosen.default_device, chip=chip, cores=cores, compiler=not no_compiler)
     place = baselines.location(baseline, own_cases=cases is not None, accepting=accept)
     status, unheld, absences = 0, [], list[str]()
     too_old = chosen.oldest_for_virtual_tpu.refusal

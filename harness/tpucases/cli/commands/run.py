@@ -47,7 +47,7 @@ def run(
     chosen, version = choose_framework(framework, {"tf": tf, "jax": jax}, selected)
     selected = cases_for(chosen, selected, [*(names or ()), *(family or ())])
     catalog.runnable(selected)
-    target = choose_target(device, tpu, chip, cores=cores, stand_in=chosen.stand_in, compiler=not no_compiler)
+    target = choose_target(device, tpu, chip, cores=cores, default=chosen.default_device, compiler=not no_compiler)
     place = baselines.location(baseline, own_cases=cases is not None, accepting=accept)
     require_writable(out)
     if target.why:

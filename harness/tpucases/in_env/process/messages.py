@@ -48,7 +48,7 @@ class ServeCompiler(Message):
     address: str
     cache: str  # with none, no answer is recalled or kept
     fingerprint: str  # of all that decides an answer, besides the request
-    stand_in: List[str] = field(default_factory=list)  # Python's arguments for a worker other than libtpu's
+    fake_worker: List[str] = field(default_factory=list)  # Python's arguments for a worker other than libtpu's
 
 
 @dataclass

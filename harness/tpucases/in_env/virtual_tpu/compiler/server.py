@@ -82,7 +82,7 @@ class _Service:
         try:
             worker = self._idle.get_nowait()
         except queue.Empty:
-            worker = _Worker(self._orders.stand_in or [START, "virtual_tpu.compiler.worker"])
+            worker = _Worker(self._orders.fake_worker or [START, "virtual_tpu.compiler.worker"])
         answer = worker.compile(asked, connection)
         if answer is None or answer.trouble:
             return answer
