@@ -13,19 +13,8 @@ import os
 import numpy as np
 import tensorflow as tf
 
-SOURCES = [
-    "https://github.com/tensorflow/tensorflow/issues/34290",
-    "https://github.com/tensorflow/tensorflow/issues/35489",
-    "https://github.com/tensorflow/tensorflow/issues/6082",
-]
 RAISES = ["NotFoundError"]
 MATCH = r"(Failed to find any matching files for|Could not find checkpoint or SavedModel at) units=\[64,32\]/ckpt-1"
-STAGES = ["save"]
-WORDINGS = [
-    r"Unsuccessful TensorSliceReader constructor: Failed to find any matching files for [^\s[]{1,300}\[\w",
-    r"Could not find checkpoint or SavedModel at [^\s[]{1,300}\[\w",  # 2.4
-    r"Couldn't match files for checkpoint [^\s[]{1,300}\[\w",
-]
 
 
 def save(folder):
@@ -47,3 +36,16 @@ def fixed(rig):
     save("units=[64,32]")
     os.rename("units=[64,32]", "units=64-32")
     np.testing.assert_array_equal(restore("units=64-32"), [1.0, 2.0])
+
+
+SOURCES = [
+    "https://github.com/tensorflow/tensorflow/issues/34290",
+    "https://github.com/tensorflow/tensorflow/issues/35489",
+    "https://github.com/tensorflow/tensorflow/issues/6082",
+]
+STAGES = ["save"]
+WORDINGS = [
+    r"Unsuccessful TensorSliceReader constructor: Failed to find any matching files for [^\s[]{1,300}\[\w",
+    r"Could not find checkpoint or SavedModel at [^\s[]{1,300}\[\w",  # 2.4
+    r"Couldn't match files for checkpoint [^\s[]{1,300}\[\w",
+]

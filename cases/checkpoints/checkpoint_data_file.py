@@ -13,19 +13,8 @@ fails in the same way. If the path is the prefix or its `.index`, the index is d
 import numpy as np
 import tensorflow as tf
 
-SOURCES = [
-    "https://github.com/tensorflow/models/issues/724",
-    "https://github.com/tensorflow/tensorflow/issues/13588",
-]
 RAISES = ["DataLossError"]
 MATCH = r"Unable to open table file .*\.data-00000-of-00001.*not an sstable \(bad magic number\)"
-STAGES = ["save"]
-WORDINGS = [
-    r"(Unable to open table file.{0,600}|Data loss: |DATA_LOSS: )(not an sstable|file is too short to be an sstable)",
-    r"(?#common)not an sstable \(bad magic number\)",  # LevelDB says these too
-    r"(?#common)file is too short to be an sstable",
-]
-RELATED = ["checkpoint_index_file", "checkpoint_missing_files"]
 
 TRAINED = np.arange(100, dtype="float32")
 
@@ -48,3 +37,16 @@ def broken(rig):
 def fixed(rig):
     prefix = save()
     np.testing.assert_array_equal(restore(prefix), TRAINED)
+
+
+SOURCES = [
+    "https://github.com/tensorflow/models/issues/724",
+    "https://github.com/tensorflow/tensorflow/issues/13588",
+]
+STAGES = ["save"]
+WORDINGS = [
+    r"(Unable to open table file.{0,600}|Data loss: |DATA_LOSS: )(not an sstable|file is too short to be an sstable)",
+    r"(?#common)not an sstable \(bad magic number\)",  # LevelDB says these too
+    r"(?#common)file is too short to be an sstable",
+]
+RELATED = ["checkpoint_index_file", "checkpoint_missing_files"]

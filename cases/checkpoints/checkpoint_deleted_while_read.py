@@ -15,13 +15,8 @@ see checkpoint_missing_files.
 
 import tensorflow as tf
 
-SOURCES = ["https://github.com/tensorflow/tensorflow/issues/39033"]
 RAISES = ["NotFoundError"]
 MATCH = r"(Failed to find any matching files for|Could not find checkpoint or SavedModel at) model/ckpt-1"
-STAGES = ["save"]
-WORDINGS = [
-    r"(?#fallback)Failed to find any matching files for \S{0,300}ckpt-\d+",
-]
 
 
 def evaluate_while_training(max_to_keep):
@@ -42,3 +37,10 @@ def broken(rig):
 
 def fixed(rig):
     assert evaluate_while_training(max_to_keep=5) == 100
+
+
+SOURCES = ["https://github.com/tensorflow/tensorflow/issues/39033"]
+STAGES = ["save"]
+WORDINGS = [
+    r"(?#fallback)Failed to find any matching files for \S{0,300}ckpt-\d+",
+]

@@ -13,15 +13,8 @@ import os
 import numpy as np
 import tensorflow as tf
 
-SOURCES = ["https://github.com/tensorflow/tensorflow/issues/16170"]
 RAISES = ["ValueError"]
 MATCH = r"Can't load save_path when it is None"
-STAGES = ["save"]
-WORDINGS = [
-    r"Couldn't match files for checkpoint \S{0,300}[^:\s/]//",
-    r"Unsuccessful TensorSliceReader constructor: Failed to find any matching files for \S{0,300}[^:\s/]//",
-    r"The passed save_path is not a valid checkpoint: \S{0,300}[^:\s/]//",
-]
 
 v1 = tf.compat.v1
 
@@ -45,3 +38,12 @@ def broken(rig):
 def fixed(rig):
     folder = f"{rig.tmp}/model/"
     np.testing.assert_array_equal(save_and_restore(folder, os.path.join(folder, "ckpt")), [1.0, 2.0])
+
+
+SOURCES = ["https://github.com/tensorflow/tensorflow/issues/16170"]
+STAGES = ["save"]
+WORDINGS = [
+    r"Couldn't match files for checkpoint \S{0,300}[^:\s/]//",
+    r"Unsuccessful TensorSliceReader constructor: Failed to find any matching files for \S{0,300}[^:\s/]//",
+    r"The passed save_path is not a valid checkpoint: \S{0,300}[^:\s/]//",
+]

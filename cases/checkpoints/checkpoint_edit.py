@@ -12,15 +12,8 @@ from pathlib import Path
 import numpy as np
 import tensorflow as tf
 
-SOURCES = [
-    "https://github.com/imcaspar/gpt2-ml/issues/76",
-    "https://github.com/tensorflow/tensorflow/issues/39033",
-]
 RAISES = ["DataLossError"]
 MATCH = r"Checksum does not match: stored \d+ vs\. calculated on the restored bytes"
-STAGES = ["save"]
-WORDINGS = [r"Checksum does not match: stored \d+ vs\. calculated on the restored bytes"]
-RELATED = ["checkpoint_data_file", "checkpoint_deleted_while_read"]
 
 OLD, NEW = np.float32([1.5, 2.5]), np.float32([1.5, 9.0])
 
@@ -48,3 +41,12 @@ def fixed(rig):
     checkpoint.bias.assign(NEW)
     prefix = checkpoint.save("edited/ckpt")
     np.testing.assert_array_equal(restore(prefix).bias.numpy(), NEW)
+
+
+SOURCES = [
+    "https://github.com/imcaspar/gpt2-ml/issues/76",
+    "https://github.com/tensorflow/tensorflow/issues/39033",
+]
+STAGES = ["save"]
+WORDINGS = [r"Checksum does not match: stored \d+ vs\. calculated on the restored bytes"]
+RELATED = ["checkpoint_data_file", "checkpoint_deleted_while_read"]

@@ -13,12 +13,8 @@ and really lacks that name: see checkpoint_key_not_found.
 import numpy as np
 import tensorflow as tf
 
-SOURCES = ["https://github.com/tensorflow/tensorflow/issues/9465"]
 RAISES = ["NotFoundError"]
 MATCH = r'Tensor name "hid_b" not found in checkpoint files model/ckpt\.index'
-STAGES = ["save"]
-WORDINGS = [r"Tensor name .{1,300} not found in checkpoint files .{1,300}\.index\b"]
-RELATED = ["checkpoint_key_not_found", "checkpoint_silent_restore"]
 
 v1 = tf.compat.v1
 
@@ -44,3 +40,9 @@ def broken(rig):
 def fixed(rig):
     prefix = save()
     np.testing.assert_array_equal(restore(prefix), [1.0, 2.0])
+
+
+SOURCES = ["https://github.com/tensorflow/tensorflow/issues/9465"]
+STAGES = ["save"]
+WORDINGS = [r"Tensor name .{1,300} not found in checkpoint files .{1,300}\.index\b"]
+RELATED = ["checkpoint_key_not_found", "checkpoint_silent_restore"]

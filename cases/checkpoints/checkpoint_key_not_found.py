@@ -11,19 +11,8 @@ to variables. Leave out of it the variables that were never saved, and initialis
 import numpy as np
 import tensorflow as tf
 
-SOURCES = [
-    "https://github.com/ymcui/Chinese-ELECTRA/issues/49",
-    "https://github.com/tensorflow/tensorflow/issues/11964",
-]
 RAISES = ["NotFoundError"]
 MATCH = r"Key encoder/bias not found in checkpoint"
-STAGES = ["save"]
-WORDINGS = [
-    r"Key \S{1,300} not found in checkpoint",
-    r"(?#fallback)Tensor name .{1,300} not found in checkpoint files",
-    r"(?#fallback)Variable name or other graph key that is missing from the checkpoint",
-]
-RELATED = ["checkpoint_silent_restore"]
 
 v1 = tf.compat.v1
 
@@ -48,3 +37,16 @@ def fixed(rig):
         bias = tf.Variable([0.0, 0.0], name="encoder/bias")
         v1.train.Saver({"dense/bias": bias}).restore(session, prefix)
         np.testing.assert_array_equal(session.run(bias), [1.0, 2.0])
+
+
+SOURCES = [
+    "https://github.com/ymcui/Chinese-ELECTRA/issues/49",
+    "https://github.com/tensorflow/tensorflow/issues/11964",
+]
+STAGES = ["save"]
+WORDINGS = [
+    r"Key \S{1,300} not found in checkpoint",
+    r"(?#fallback)Tensor name .{1,300} not found in checkpoint files",
+    r"(?#fallback)Variable name or other graph key that is missing from the checkpoint",
+]
+RELATED = ["checkpoint_silent_restore"]

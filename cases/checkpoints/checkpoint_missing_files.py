@@ -16,26 +16,8 @@ import shutil
 import numpy as np
 import tensorflow as tf
 
-SIGNS = ["may-follow-values"]
-SOURCES = [
-    "https://github.com/tensorflow/tensorflow/issues/7547",
-    "https://github.com/cchen156/Learning-to-See-in-the-Dark/issues/67",
-]
 RAISES = ["NotFoundError"]
 MATCH = r"(Failed to find any matching files for|Could not find checkpoint or SavedModel at) copy/ckpt-1"
-STAGES = ["save"]
-WORDINGS = [
-    r"Unsuccessful TensorSliceReader constructor: Failed to find any matching files",
-    r"(?#guess)Unsuccessful TensorSliceReader constructor: Failed to get matching files",
-    r"Could not find checkpoint or SavedModel at",
-    r"Failed to find any matching files for",
-    r"The passed save_path is not a valid checkpoint",
-    r"Couldn't match files for checkpoint",
-    r"Can't load save_path when it is None",
-    r"\.data-\d{5}-of-\d{5}; No such file or directory",
-    r"(?#common)Unable to open table file \S{1,300}: (Not found|NOT_FOUND|Failed precondition)",
-]
-RELATED = ["checkpoint_brackets", "checkpoint_double_slash", "checkpoint_deleted_while_read"]
 
 
 def save():
@@ -57,3 +39,23 @@ def broken(rig):
 
 def fixed(rig):
     np.testing.assert_array_equal(copy_and_restore(save() + ".*"), [1.0, 2.0])
+
+
+SIGNS = ["may-follow-values"]
+SOURCES = [
+    "https://github.com/tensorflow/tensorflow/issues/7547",
+    "https://github.com/cchen156/Learning-to-See-in-the-Dark/issues/67",
+]
+STAGES = ["save"]
+WORDINGS = [
+    r"Unsuccessful TensorSliceReader constructor: Failed to find any matching files",
+    r"(?#guess)Unsuccessful TensorSliceReader constructor: Failed to get matching files",
+    r"Could not find checkpoint or SavedModel at",
+    r"Failed to find any matching files for",
+    r"The passed save_path is not a valid checkpoint",
+    r"Couldn't match files for checkpoint",
+    r"Can't load save_path when it is None",
+    r"\.data-\d{5}-of-\d{5}; No such file or directory",
+    r"(?#common)Unable to open table file \S{1,300}: (Not found|NOT_FOUND|Failed precondition)",
+]
+RELATED = ["checkpoint_brackets", "checkpoint_double_slash", "checkpoint_deleted_while_read"]

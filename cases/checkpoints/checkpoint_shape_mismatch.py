@@ -18,22 +18,8 @@ the shape after `got` is that of a saved variable.
 import numpy as np
 import tensorflow as tf
 
-SIGNS = ["may-follow-shape"]
-SOURCES = [
-    "https://github.com/google-research/bert/issues/703",
-    "https://github.com/AI4Bharat/Indic-BERT-v1/issues/36",
-    "https://github.com/google-research/text-to-text-transfer-transformer/issues/76",
-    "https://github.com/google/automl/issues/939",
-]
 RAISES = ["InvalidArgumentError"]
 MATCH = r"Assign requires shapes of both tensors to match\. lhs shape= \[3\] rhs shape= \[2\]"
-STAGES = ["save", "run"]
-WORDINGS = [
-    r"(?#common)Assign requires shapes of both tensors to match",
-    r"(Error recorded from|tpu_estimator\.py).{0,1000}doesn't match with shape of tensor \S{1,200} \(\[",
-    r"Run-time shape mismatch for TPUExecute argument",
-]
-RELATED = ["checkpoint_key_not_found"]
 
 v1 = tf.compat.v1
 
@@ -68,3 +54,19 @@ def fixed(rig):
         session.run(v1.global_variables_initializer())
         v1.train.Saver([encoder]).restore(session, prefix)
         np.testing.assert_array_equal(session.run(tf.concat([encoder, output], 0)), [1, 1, 0, 0, 0])
+
+
+SIGNS = ["may-follow-shape"]
+SOURCES = [
+    "https://github.com/google-research/bert/issues/703",
+    "https://github.com/AI4Bharat/Indic-BERT-v1/issues/36",
+    "https://github.com/google-research/text-to-text-transfer-transformer/issues/76",
+    "https://github.com/google/automl/issues/939",
+]
+STAGES = ["save", "run"]
+WORDINGS = [
+    r"(?#common)Assign requires shapes of both tensors to match",
+    r"(Error recorded from|tpu_estimator\.py).{0,1000}doesn't match with shape of tensor \S{1,200} \(\[",
+    r"Run-time shape mismatch for TPUExecute argument",
+]
+RELATED = ["checkpoint_key_not_found"]

@@ -14,22 +14,8 @@ Tell apart: warnings that name only `optimizer` values are harmless when you res
 import numpy as np
 import tensorflow as tf
 
-SOURCES = [
-    "https://github.com/tensorflow/tensorflow/issues/27937",
-    "https://github.com/tensorflow/models/issues/8399",
-    "https://github.com/tensorflow/tensorflow/issues/43554",
-]
 SYMPTOM = "wrong-value"
 MATCH = r"got \[0, 0, 0\]"
-STAGES = ["save"]
-WORDINGS = [
-    r"Python objects (that )?were not bound to checkpointed values",
-    r"No checkpoint specified \(save_path=None\); nothing is being restored",
-    r"(?#hint)Value in checkpoint could not be found in the restored object",
-    r"(?#hint)Unresolved object in checkpoint",
-    r"(?#hint)tf\.train\.Checkpoint is being deleted with unrestored values",
-    r"(?#hint)but not all checkpointed values were used",
-]
 
 
 def save():
@@ -62,3 +48,19 @@ def fixed(rig):
         status.assert_existing_objects_matched()
         restored.append(variable.numpy())
     rig.compare(restored, [7.0, 7.0, 7.0])
+
+
+SOURCES = [
+    "https://github.com/tensorflow/tensorflow/issues/27937",
+    "https://github.com/tensorflow/models/issues/8399",
+    "https://github.com/tensorflow/tensorflow/issues/43554",
+]
+STAGES = ["save"]
+WORDINGS = [
+    r"Python objects (that )?were not bound to checkpointed values",
+    r"No checkpoint specified \(save_path=None\); nothing is being restored",
+    r"(?#hint)Value in checkpoint could not be found in the restored object",
+    r"(?#hint)Unresolved object in checkpoint",
+    r"(?#hint)tf\.train\.Checkpoint is being deleted with unrestored values",
+    r"(?#hint)but not all checkpointed values were used",
+]

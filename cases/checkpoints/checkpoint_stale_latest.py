@@ -10,13 +10,8 @@ restore before the first save: that brings back the counter too.
 
 import tensorflow as tf
 
-SOURCES = [
-    "https://www.tensorflow.org/api_docs/python/tf/train/latest_checkpoint",
-    "https://github.com/tensorflow/tensorflow/issues/34234",
-]
 SYMPTOM = "wrong-value"
 MATCH = r"expected 300, got 0"
-RELATED = ["checkpoint_deleted_while_read", "checkpoint_silent_restore"]
 
 
 def start_job():
@@ -48,3 +43,10 @@ def fixed(rig):
     train_then_restart(folder)
     tf.compat.v1.train.update_checkpoint_state(folder, folder + "/ckpt-3")
     rig.compare(latest_step(folder), 300)
+
+
+SOURCES = [
+    "https://www.tensorflow.org/api_docs/python/tf/train/latest_checkpoint",
+    "https://github.com/tensorflow/tensorflow/issues/34234",
+]
+RELATED = ["checkpoint_deleted_while_read", "checkpoint_silent_restore"]

@@ -11,14 +11,9 @@ Did not hold: `WarmStartSettings` is the usual advice for choosing a checkpoint,
 
 import tensorflow as tf
 
-SOURCES = [
-    "https://github.com/tensorflow/tensorflow/issues/18696",
-    "https://github.com/tensorflow/tensorflow/pull/8679",
-]
 SYMPTOM = "wrong-value"
 MATCH = r"expected 1, got 2"
 NEEDS = ["tensorflow-estimator"]
-RELATED = ["checkpoint_stale_latest", "estimator_removed"]
 
 
 def model_fn(features, mode):
@@ -48,3 +43,10 @@ def fixed(rig):
     best = train_twice()
     estimator = tf.estimator.Estimator(model_fn, "model")
     rig.compare(next(estimator.predict(input_fn, checkpoint_path=best)), 1.0)
+
+
+SOURCES = [
+    "https://github.com/tensorflow/tensorflow/issues/18696",
+    "https://github.com/tensorflow/tensorflow/pull/8679",
+]
+RELATED = ["checkpoint_stale_latest", "estimator_removed"]

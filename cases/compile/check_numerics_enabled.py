@@ -11,15 +11,8 @@ Tell apart: the op is a debugging one. For any other, see unsupported_op.
 
 import tensorflow as tf
 
-SOURCES = [
-    "https://github.com/tensorflow/tensorflow/issues/40796",
-    "https://github.com/tensorflow/tensorflow/issues/59215",
-]
 RAISES = ["InvalidArgumentError", "ValueError"]  # when run, and when only compiled
 MATCH = r"No registered 'DebugNumericSummaryV2' OpKernel for '?XLA_[CGT]PU_JIT"
-STAGES = ["compile"]
-WORDINGS = [r"No registered '(DebugNumericSummaryV2|CheckNumericsV2)' OpKernel for '?XLA_[CGT]PU_JIT"]
-RELATED = ["unsupported_op", "print_in_step"]
 
 
 def loss(errors):
@@ -39,3 +32,12 @@ def fixed(rig):
     assert float(loss(errors)) == 5
     tf.debugging.disable_check_numerics()
     assert float(step(errors)) == 5
+
+
+SOURCES = [
+    "https://github.com/tensorflow/tensorflow/issues/40796",
+    "https://github.com/tensorflow/tensorflow/issues/59215",
+]
+STAGES = ["compile"]
+WORDINGS = [r"No registered '(DebugNumericSummaryV2|CheckNumericsV2)' OpKernel for '?XLA_[CGT]PU_JIT"]
+RELATED = ["unsupported_op", "print_in_step"]

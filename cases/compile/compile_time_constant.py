@@ -9,23 +9,8 @@ Fix: give the tensor its largest size, and mask the part that is not wanted. Do 
 
 import tensorflow as tf
 
-SOURCES = [
-    "https://github.com/keras-team/keras/issues/15655",
-    "https://www.tensorflow.org/xla/known_issues",
-]
 RAISES = ["InvalidArgumentError", "ValueError"]  # when run, and when only compiled
 MATCH = r"Range.{0,20}must be a compile-time constant"
-STAGES = ["compile"]
-WORDINGS = [
-    r"must be a compile-time constant",
-    r"XLA compilation requires that operator arguments that represent shapes or dimensions be evaluated to concrete",
-    r"(?#common)(Error|while) evaluating .{0,80}as a compile-time constant",
-    r"This error means that a shape or dimension argument could not be evaluated at compile time",
-    r"XLA can't deduce compile time constant",
-    r"(?#common)must (be a compile time constant|have compile-time constant inputs)",
-    r"Reading input as constant from a dynamic tensor is not yet supported",
-]
-RELATED = ["dynamic_dimension", "tensor_list_size"]
 
 LONGEST = 8
 
@@ -51,3 +36,20 @@ def broken(rig):
 def fixed(rig):
     step = rig.compile(with_mask)
     assert int(step(tf.constant([2.0, 5.0]))) == 10
+
+
+SOURCES = [
+    "https://github.com/keras-team/keras/issues/15655",
+    "https://www.tensorflow.org/xla/known_issues",
+]
+STAGES = ["compile"]
+WORDINGS = [
+    r"must be a compile-time constant",
+    r"XLA compilation requires that operator arguments that represent shapes or dimensions be evaluated to concrete",
+    r"(?#common)(Error|while) evaluating .{0,80}as a compile-time constant",
+    r"This error means that a shape or dimension argument could not be evaluated at compile time",
+    r"XLA can't deduce compile time constant",
+    r"(?#common)must (be a compile time constant|have compile-time constant inputs)",
+    r"Reading input as constant from a dynamic tensor is not yet supported",
+]
+RELATED = ["dynamic_dimension", "tensor_list_size"]

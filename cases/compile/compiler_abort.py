@@ -23,26 +23,10 @@ Fix in JAX: jit the parts of the step one by one to find the op, and write that 
 
 import tensorflow as tf
 
-SIGNS = ["compiler-aborted"]
-SOURCES = [
-    "https://github.com/tensorflow/tpu/issues/943",
-    "https://github.com/tensorflow/tensorflow/issues/49469",
-]
 NEEDS = ["tpu-compiler"]
 SYMPTOM = "crash"
 SIGNAL = "SIGABRT"
 MATCH = r"fft_expander\.cc:\d+\] Check failed"
-STAGES = ["compile"]
-WORDINGS = [
-    r"(tpu_(?!program_group|hal|driver|platform|library|init|node|executor|chip|core|system|topology|client|util)\w+"
-    r"|_expander|_emitter|llo_\w+|hlo_\w+|dynamic_padder)\.(cc|h):\d+\] Check failed",
-    r"Check failed: .{0,1000}xla::jellyfish::",
-    r"(lowering_util|layout_assignment|shape_util|window_util|deepsea_\w{1,40}|spmd_\w{1,40})\.cc:\d+\] Check"
-    r" failed.{0,1000}(jellyfish|[Tt]pu[A-Z_:]|TPU|libtpu)",
-    r"(?#fallback)SIG(ABRT|SEGV).{0,1000}(TpuCompiler_(RunHloPasses|RunBackend|Compile)|xla::jellyfish::"
-    r"|TpuCompile_CompileAndBuild)",
-]
-RELATED = ["dynamic_dimension", "compile_error_abort", "compiler_internal_error"]
 
 
 def spectrum(signal):
@@ -57,3 +41,21 @@ def broken(rig):
 def fixed(rig):
     step = rig.compile(lambda signal, keep: spectrum(tf.where(keep, signal, 0.0)))
     assert round(float(step(tf.ones([16]), tf.range(16) < 12)[0])) == 12
+
+
+SIGNS = ["compiler-aborted"]
+SOURCES = [
+    "https://github.com/tensorflow/tpu/issues/943",
+    "https://github.com/tensorflow/tensorflow/issues/49469",
+]
+STAGES = ["compile"]
+WORDINGS = [
+    r"(tpu_(?!program_group|hal|driver|platform|library|init|node|executor|chip|core|system|topology|client|util)\w+"
+    r"|_expander|_emitter|llo_\w+|hlo_\w+|dynamic_padder)\.(cc|h):\d+\] Check failed",
+    r"Check failed: .{0,1000}xla::jellyfish::",
+    r"(lowering_util|layout_assignment|shape_util|window_util|deepsea_\w{1,40}|spmd_\w{1,40})\.cc:\d+\] Check"
+    r" failed.{0,1000}(jellyfish|[Tt]pu[A-Z_:]|TPU|libtpu)",
+    r"(?#fallback)SIG(ABRT|SEGV).{0,1000}(TpuCompiler_(RunHloPasses|RunBackend|Compile)|xla::jellyfish::"
+    r"|TpuCompile_CompileAndBuild)",
+]
+RELATED = ["dynamic_dimension", "compile_error_abort", "compiler_internal_error"]

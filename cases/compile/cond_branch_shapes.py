@@ -12,20 +12,8 @@ Tell apart: TensorFlow 2.9 aborts on this program, with a failed check in place 
 import numpy as np
 import tensorflow as tf
 
-SIGNS = ["may-follow-shape"]
-SOURCES = ["https://github.com/tensorflow/tensorflow/issues/48332"]
 RAISES = ["InvalidArgumentError", "ValueError"]
 MATCH = r"Output shapes of then and else branches do not match|left_branch_shape.* != right_branch_shape"
-STAGES = ["compile"]
-WORDINGS = [
-    r"(Output|Input) shapes of then and else branches do not match",
-    r"(Output|Input) shapes of (0|\d+) and \d+ branches do not match",
-    r"Mismatch in resource of then and else branch",
-    r"(?#common)(true_computation and false_computation|result of branch 0 computation and branch \d+ computation)"
-    r" must",
-    r"(?#common)'tf\.If(Region)?' op .{0,100}(then|else)[_ ]branch.{0,200}incompatible",
-    r"left_branch_shape\.\w{1,20}\(\) != right_branch_shape",
-]
 
 
 def broken(rig):
@@ -36,3 +24,17 @@ def broken(rig):
 def fixed(rig):
     step = rig.compile(lambda x: tf.cond(tf.reduce_sum(x) < 0, lambda: x[None], lambda: 2 * x[None]))
     np.testing.assert_array_equal(step(tf.constant([1.0, 2.0])), [[2, 4]])
+
+
+SIGNS = ["may-follow-shape"]
+SOURCES = ["https://github.com/tensorflow/tensorflow/issues/48332"]
+STAGES = ["compile"]
+WORDINGS = [
+    r"(Output|Input) shapes of then and else branches do not match",
+    r"(Output|Input) shapes of (0|\d+) and \d+ branches do not match",
+    r"Mismatch in resource of then and else branch",
+    r"(?#common)(true_computation and false_computation|result of branch 0 computation and branch \d+ computation)"
+    r" must",
+    r"(?#common)'tf\.If(Region)?' op .{0,100}(then|else)[_ ]branch.{0,200}incompatible",
+    r"left_branch_shape\.\w{1,20}\(\) != right_branch_shape",
+]

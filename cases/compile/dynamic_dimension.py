@@ -17,13 +17,32 @@ Fix in PyTorch/XLA: keep shapes static: zero the unwanted values with `torch.whe
 import numpy as np
 import tensorflow as tf
 
+NEEDS = ["tpu-compiler"]
+RAISES = ["UnimplementedError", "XlaRuntimeError"]  # when run, and when only compiled
+MATCH = r"CustomCall \"Cholesky\" is not supported to have a dynamic dimension"
+
+ROWS, KEEP = np.diag([1.0, 2.0, 3.0]).astype("float32"), np.array([True, False, True])
+
+
+def log_determinant(rows):
+    gram = tf.matmul(rows, rows, transpose_b=True) + tf.eye(tf.shape(rows)[0])
+    return 2 * tf.reduce_sum(tf.math.log(tf.linalg.diag_part(tf.linalg.cholesky(gram))))
+
+
+def broken(rig):
+    step = rig.compile(lambda rows, keep: log_determinant(tf.boolean_mask(rows, keep)))
+    np.testing.assert_allclose(step(ROWS, KEEP), np.log(2 * 10), rtol=1e-2)
+
+
+def fixed(rig):
+    step = rig.compile(lambda rows, keep: log_determinant(tf.where(keep[:, None], rows, 0.0)))
+    np.testing.assert_allclose(step(ROWS, KEEP), np.log(2 * 10), rtol=1e-2)
+
+
 SOURCES = [
     "https://github.com/tensorflow/tensorflow/issues/41899",
     "https://github.com/CyberZHG/keras-xlnet/issues/12",
 ]
-NEEDS = ["tpu-compiler"]
-RAISES = ["UnimplementedError", "XlaRuntimeError"]  # when run, and when only compiled
-MATCH = r"CustomCall \"Cholesky\" is not supported to have a dynamic dimension"
 STAGES = ["compile", "trace"]
 WORDINGS = [
     r"is not supported to have a dynamic dimension",
@@ -53,20 +72,3 @@ WORDINGS = [
     r"Shape [(\[].{1,80} must have a fixed size for dimension \d that is known",
     r"doesn't support split for the dynamic dimension|XLA can't infer the output dimension",
 ]
-
-ROWS, KEEP = np.diag([1.0, 2.0, 3.0]).astype("float32"), np.array([True, False, True])
-
-
-def log_determinant(rows):
-    gram = tf.matmul(rows, rows, transpose_b=True) + tf.eye(tf.shape(rows)[0])
-    return 2 * tf.reduce_sum(tf.math.log(tf.linalg.diag_part(tf.linalg.cholesky(gram))))
-
-
-def broken(rig):
-    step = rig.compile(lambda rows, keep: log_determinant(tf.boolean_mask(rows, keep)))
-    np.testing.assert_allclose(step(ROWS, KEEP), np.log(2 * 10), rtol=1e-2)
-
-
-def fixed(rig):
-    step = rig.compile(lambda rows, keep: log_determinant(tf.where(keep[:, None], rows, 0.0)))
-    np.testing.assert_allclose(step(ROWS, KEEP), np.log(2 * 10), rtol=1e-2)

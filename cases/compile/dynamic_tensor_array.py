@@ -9,18 +9,8 @@ Fix: create the array with its final size, or with an upper bound.
 
 import tensorflow as tf
 
-SOURCES = [
-    "https://www.tensorflow.org/xla/known_issues",
-    "https://github.com/tensorflow/tensorflow/issues/127528",
-]
 SYMPTOM = "wrong-value"
 MATCH = r"expected \[0, 2, 4\], got \[4\]"
-STAGES = ["compile"]
-WORDINGS = [
-    r"TensorArrays with dynamic size are not supported by XLA",
-    r"No registered 'TensorListResize' OpKernel for '?XLA_[CGT]PU_JIT",
-]
-RELATED = ["unsupported_op"]
 
 
 def multiples(x, **size):
@@ -38,3 +28,15 @@ def broken(rig):
 def fixed(rig):
     step = rig.compile(lambda x: multiples(x, size=3))
     rig.compare(step(tf.constant(2.0)), [0.0, 2.0, 4.0])
+
+
+SOURCES = [
+    "https://www.tensorflow.org/xla/known_issues",
+    "https://github.com/tensorflow/tensorflow/issues/127528",
+]
+STAGES = ["compile"]
+WORDINGS = [
+    r"TensorArrays with dynamic size are not supported by XLA",
+    r"No registered 'TensorListResize' OpKernel for '?XLA_[CGT]PU_JIT",
+]
+RELATED = ["unsupported_op"]

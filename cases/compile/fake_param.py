@@ -16,12 +16,8 @@ TensorFlow's TPU bridge leaves this op in the TPU's program either way. It has n
 import numpy as np
 import tensorflow as tf
 
-SOURCES = ["https://github.com/tensorflow/tpu/issues/869"]
 RAISES = ["InvalidArgumentError", "ValueError"]  # when run, and when only compiled
 MATCH = r"No registered 'FakeParam' OpKernel.*DT_VARIANT"
-STAGES = ["compile"]
-WORDINGS = [r"No registered 'FakeParam' OpKernel", r"XLA_[CGT]PU_JIT: FakeParam"]
-RELATED = ["fake_param_addons_crf", "unsupported_op", "tensor_list_size"]
 
 
 def fifth_power(x):
@@ -56,3 +52,9 @@ def fixed(rig):
     gradient = rig.compile(gradient_of(with_where))
     np.testing.assert_allclose(gradient(tf.constant([1.0, 2.0])), [5.0, 80.0], rtol=1e-5)
     np.testing.assert_allclose(gradient(tf.constant([1.0, -2.0])), [-1.0, -1.0], rtol=1e-5)
+
+
+SOURCES = ["https://github.com/tensorflow/tpu/issues/869"]
+STAGES = ["compile"]
+WORDINGS = [r"No registered 'FakeParam' OpKernel", r"XLA_[CGT]PU_JIT: FakeParam"]
+RELATED = ["fake_param_addons_crf", "unsupported_op", "tensor_list_size"]

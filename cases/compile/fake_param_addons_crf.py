@@ -19,15 +19,8 @@ import sys
 import numpy as np
 import tensorflow as tf
 
-SOURCES = ["https://github.com/tensorflow/tpu/issues/869"]
 RAISES = ["InvalidArgumentError", "ValueError"]  # when run, and when only compiled
 MATCH = r"No registered 'FakeParam' OpKernel.*DT_VARIANT"
-STAGES = ["compile"]
-WORDINGS = [
-    r"No registered 'FakeParam' OpKernel.{0,600}(crf|CRF)",
-    r"(?#fallback)No registered 'FakeParam' OpKernel",
-]
-RELATED = ["addons_import"]
 NEEDS = ["tensorflow-addons"]
 
 RANDOM = np.random.RandomState(0)
@@ -75,3 +68,12 @@ def fixed(rig):
     compiled = rig.compile(gradient_of(from_parts, crf))
     inputs = tf.constant(SCORES), tf.constant(TRANSITIONS)
     np.testing.assert_allclose(compiled(*inputs), gradient_of(whole, crf)(*inputs), atol=1e-4)
+
+
+SOURCES = ["https://github.com/tensorflow/tpu/issues/869"]
+STAGES = ["compile"]
+WORDINGS = [
+    r"No registered 'FakeParam' OpKernel.{0,600}(crf|CRF)",
+    r"(?#fallback)No registered 'FakeParam' OpKernel",
+]
+RELATED = ["addons_import"]

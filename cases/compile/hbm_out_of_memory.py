@@ -18,11 +18,30 @@ Tell apart: if the report's largest buffers show much `Extra memory due to paddi
 
 import tensorflow as tf
 
-SIGNS = ["step-too-large", "may-follow-shape"]
-SOURCES = ["https://github.com/tensorflow/tpu/issues/385"]
 NEEDS = ["tpu-compiler"]
 RAISES = ["ResourceExhaustedError", "XlaRuntimeError"]  # when run, and when only compiled
 MATCH = r"Ran out of memory in memory space hbm\. Used [\d.]+G of [\d.]+G"
+
+
+def attention_gradients(query, key, value):
+    with tf.GradientTape() as tape:
+        tape.watch([query, key, value])
+        loss = tf.reduce_sum((tf.nn.softmax(tf.matmul(query, key, transpose_b=True)) @ value) ** 2)
+    return tape.gradient(loss, [query, key, value])
+
+
+def broken(rig):
+    heads = tf.TensorSpec([4096, 8, 256, 64])
+    rig.compile(attention_gradients)(heads, heads, heads)
+
+
+def fixed(rig):
+    heads = tf.TensorSpec([32, 8, 256, 64])
+    rig.compile(attention_gradients)(heads, heads, heads)
+
+
+SIGNS = ["step-too-large", "may-follow-shape"]
+SOURCES = ["https://github.com/tensorflow/tpu/issues/385"]
 STAGES = ["compile", "run"]
 WORDINGS = [
     r"Ran out of memory in memory space hbm",
@@ -43,20 +62,3 @@ WORDINGS = [
     r"a recent HBM OOM has occurr?ed",
 ]
 RELATED = ["tile_padding"]
-
-
-def attention_gradients(query, key, value):
-    with tf.GradientTape() as tape:
-        tape.watch([query, key, value])
-        loss = tf.reduce_sum((tf.nn.softmax(tf.matmul(query, key, transpose_b=True)) @ value) ** 2)
-    return tape.gradient(loss, [query, key, value])
-
-
-def broken(rig):
-    heads = tf.TensorSpec([4096, 8, 256, 64])
-    rig.compile(attention_gradients)(heads, heads, heads)
-
-
-def fixed(rig):
-    heads = tf.TensorSpec([32, 8, 256, 64])
-    rig.compile(attention_gradients)(heads, heads, heads)

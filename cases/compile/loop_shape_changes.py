@@ -9,18 +9,8 @@ Fix: make room for the longest result before the loop, in a `tf.TensorArray` of 
 import numpy as np
 import tensorflow as tf
 
-SIGNS = ["may-follow-shape"]
-SOURCES = ["https://github.com/tensorflow/tensorflow/issues/56296"]
 RAISES = ["InvalidArgumentError", "ValueError"]  # when run, and when only compiled
 MATCH = r"Input and output shapes of loop body do not match"
-STAGES = ["compile", "trace"]
-WORDINGS = [
-    r"Input and output shapes of loop body do not match",
-    r"Input shapes of loop body and condition do not match",
-    r"enters the loop with shape .{1,100} but has shape .{1,100} after one iteration",
-    r"has shape .{1,100} before the loop, but shape .{1,100} after one iteration",
-]
-RELATED = ["dynamic_tensor_array", "cond_branch_shapes"]
 
 LENGTH = 3
 
@@ -49,3 +39,15 @@ def broken(rig):
 def fixed(rig):
     step = rig.compile(by_array)
     np.testing.assert_array_equal(step(tf.constant(2)), [0, 2, 4])
+
+
+SIGNS = ["may-follow-shape"]
+SOURCES = ["https://github.com/tensorflow/tensorflow/issues/56296"]
+STAGES = ["compile", "trace"]
+WORDINGS = [
+    r"Input and output shapes of loop body do not match",
+    r"Input shapes of loop body and condition do not match",
+    r"enters the loop with shape .{1,100} but has shape .{1,100} after one iteration",
+    r"has shape .{1,100} before the loop, but shape .{1,100} after one iteration",
+]
+RELATED = ["dynamic_tensor_array", "cond_branch_shapes"]

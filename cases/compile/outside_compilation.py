@@ -15,21 +15,11 @@ import re
 
 import tensorflow as tf
 
-SOURCES = [
-    "https://github.com/tensorflow/tensorflow/blob/316f9d4d3fa8320d46db9570127d3073c3c8ed2a/"
-    "tensorflow/compiler/mlir/tf2xla/internal/passes/mark_ops_for_outside_compilation.cc",
-    "https://github.com/leondgarse/keras_cv_attention_models/issues/8",
-]
 NEEDS = ["tensorflow>=2.16"]  # it calls the bridge by name; tried on 2.19 and 2.22
 ENV = {"TF_XLA_FLAGS": "--tf_mlir_enable_mlir_bridge=true"}
 WITH_COMPILER = True
 RAISES = ["InvalidArgumentError", "UnknownError"]
 MATCH = r"'tf\.CropAndResize' op isn't compilable for TPU device"
-STAGES = ["compile"]
-WORDINGS = [
-    r"op isn't compilable for TPU device",
-    r"(?#hint)outside compile the unsupported ops to run on CPUs by enabling soft placement",
-]
 
 DEVICES = ", ".join(f'"/job:localhost/replica:0/task:0/device:{kind}:0"' for kind in ["CPU", "TPU", "TPU_SYSTEM"])
 
@@ -56,3 +46,15 @@ def broken(rig):
 def fixed(rig):
     tf.config.set_soft_device_placement(True)
     assert "_XlaHostComputeMlir" in program_for_tpu()
+
+
+SOURCES = [
+    "https://github.com/tensorflow/tensorflow/blob/316f9d4d3fa8320d46db9570127d3073c3c8ed2a/"
+    "tensorflow/compiler/mlir/tf2xla/internal/passes/mark_ops_for_outside_compilation.cc",
+    "https://github.com/leondgarse/keras_cv_attention_models/issues/8",
+]
+STAGES = ["compile"]
+WORDINGS = [
+    r"op isn't compilable for TPU device",
+    r"(?#hint)outside compile the unsupported ops to run on CPUs by enabling soft placement",
+]

@@ -10,15 +10,8 @@ Tell apart: the op is `StringFormat` or `PrintV2`. For any other, see unsupporte
 
 import tensorflow as tf
 
-SOURCES = [
-    "https://github.com/tensorflow/tensorflow/issues/52944",
-    "https://github.com/tensorflow/tensorflow/issues/100517",
-]
 RAISES = ["InvalidArgumentError", "ValueError"]  # when run, and when only compiled
 MATCH = r"No registered '(StringFormat|PrintV2)' OpKernel for '?XLA_[CGT]PU_JIT"
-STAGES = ["compile"]
-WORDINGS = [r"(?#fallback)No registered '(StringFormat|PrintV2)' OpKernel for '?XLA_[CGT]PU_JIT"]
-RELATED = ["unsupported_op"]
 
 
 def loss(errors):
@@ -38,3 +31,12 @@ def broken(rig):
 def fixed(rig):
     step = rig.compile(loss)
     assert printed(float(step(tf.constant([1.0, 3.0])))) == 5
+
+
+SOURCES = [
+    "https://github.com/tensorflow/tensorflow/issues/52944",
+    "https://github.com/tensorflow/tensorflow/issues/100517",
+]
+STAGES = ["compile"]
+WORDINGS = [r"(?#fallback)No registered '(StringFormat|PrintV2)' OpKernel for '?XLA_[CGT]PU_JIT"]
+RELATED = ["unsupported_op"]

@@ -10,19 +10,9 @@ Fix: compile the whole step, with the `GradientTape` inside it.
 import numpy as np
 import tensorflow as tf
 
-SOURCES = [
-    "https://github.com/tensorflow/tensorflow/issues/39162",
-    "https://www.tensorflow.org/xla/known_issues",
-]
 WITH_COMPILER = False  # the tape outside the compiled function needs its results
 RAISES = ["UnimplementedError", "LookupError"]  # under `jit_compile`, and on a TPU
 MATCH = r"Support for TensorList crossing the XLA/TF boundary is not implemented|\(op type: TPUReplicatedOutput\)"
-STAGES = ["compile", "trace"]
-WORDINGS = [
-    r"Support for TensorList crossing the XLA/TF boundary is not implemented",
-    r"(No gradient defined for|gradient registry has no entry for).{0,200}TPUReplicatedOutput",
-]
-RELATED = ["tensor_list_size"]
 
 
 def cube(x):
@@ -47,3 +37,15 @@ def broken(rig):
 def fixed(rig):
     gradient = rig.compile(gradient_of(cube))
     np.testing.assert_allclose(gradient(tf.constant([1.0, 2.0])), [3.0, 12.0], rtol=1e-5)
+
+
+SOURCES = [
+    "https://github.com/tensorflow/tensorflow/issues/39162",
+    "https://www.tensorflow.org/xla/known_issues",
+]
+STAGES = ["compile", "trace"]
+WORDINGS = [
+    r"Support for TensorList crossing the XLA/TF boundary is not implemented",
+    r"(No gradient defined for|gradient registry has no entry for).{0,200}TPUReplicatedOutput",
+]
+RELATED = ["tensor_list_size"]

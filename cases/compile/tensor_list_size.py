@@ -10,16 +10,8 @@ Fix: pass `maximum_iterations` to `tf.while_loop`. In a Python loop, call
 import numpy as np
 import tensorflow as tf
 
-SOURCES = ["https://www.tensorflow.org/xla/known_issues"]
 RAISES = ["InvalidArgumentError", "ValueError"]  # when run, and when only compiled
 MATCH = r"XLA compilation requires a fixed tensor list size"
-STAGES = ["compile"]
-WORDINGS = [
-    r"XLA compilation requires a fixed tensor list size",
-    r"Cannot create a gradient accumulator for tensor .{1,300} inside XLA while.loop",
-    r"XLA compilation requires a fixed stack size upper bound",
-]
-RELATED = ["dynamic_tensor_array"]
 
 
 def gradient(x, **bound):
@@ -37,3 +29,13 @@ def broken(rig):
 def fixed(rig):
     step = rig.compile(lambda x: gradient(x, maximum_iterations=8))
     np.testing.assert_allclose(step(tf.constant(2.0)), 32.0, rtol=1e-5)
+
+
+SOURCES = ["https://www.tensorflow.org/xla/known_issues"]
+STAGES = ["compile"]
+WORDINGS = [
+    r"XLA compilation requires a fixed tensor list size",
+    r"Cannot create a gradient accumulator for tensor .{1,300} inside XLA while.loop",
+    r"XLA compilation requires a fixed stack size upper bound",
+]
+RELATED = ["dynamic_tensor_array"]

@@ -23,20 +23,10 @@ simply too large: see hbm_out_of_memory.
 
 import tensorflow as tf
 
-SIGNS = ["much-padding", "may-follow-shape"]
-SOURCES = [
-    "https://github.com/tensorflow/tensorflow/issues/30803",
-    "https://github.com/DifferentiableUniverseInitiative/flowpm/issues/27",
-]
 NEEDS = ["tpu-compiler"]
 RAISES = ["ResourceExhaustedError", "XlaRuntimeError"]  # when run, and when only compiled
 # Newer compilers list only the padded size: these scores are 4.03 GiB of numbers.
 MATCH = r"memory space hbm.*(due to padding: [\d.]+G \(1\.5x expansion\)|6\.19GiB;[^\n]*f32\[2048,8,257,257\])"
-STAGES = ["compile"]
-WORDINGS = [
-    r"Extra memory due to padding: [\d.]+[MG]",
-    r"(?#fallback)Ran out of memory in memory space hbm",
-]
 
 
 def attention_gradients(query, key, value):
@@ -54,3 +44,15 @@ def broken(rig):
 def fixed(rig):
     heads = tf.TensorSpec([2048, 8, 256, 64])
     rig.compile(attention_gradients)(heads, heads, heads)
+
+
+SIGNS = ["much-padding", "may-follow-shape"]
+SOURCES = [
+    "https://github.com/tensorflow/tensorflow/issues/30803",
+    "https://github.com/DifferentiableUniverseInitiative/flowpm/issues/27",
+]
+STAGES = ["compile"]
+WORDINGS = [
+    r"Extra memory due to padding: [\d.]+[MG]",
+    r"(?#fallback)Ran out of memory in memory space hbm",
+]

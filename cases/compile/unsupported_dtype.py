@@ -34,15 +34,33 @@ all-reduces in that way by itself.
 import numpy as np
 import tensorflow as tf
 
+NEEDS = ["tpu-compiler"]
+RAISES = ["UnimplementedError", "XlaRuntimeError"]  # when run, and when only compiled
+MATCH = r"While rewriting computation to not contain X(64|\{64\|128\}) element types"
+
+EDGES = np.array([[0, 1], [1, 1]], "int64")
+
+
+def paths_of_two_steps(edges):
+    return tf.matmul(edges, edges)
+
+
+def broken(rig):
+    edges = tf.constant(EDGES)
+    np.testing.assert_array_equal(rig.compile(paths_of_two_steps)(edges), [[1, 1], [1, 2]])
+
+
+def fixed(rig):
+    edges = tf.cast(EDGES, tf.int32)
+    np.testing.assert_array_equal(rig.compile(paths_of_two_steps)(edges), [[1, 1], [1, 2]])
+
+
 SIGNS = ["type-with-no-kernel"]
 SOURCES = [
     "https://github.com/tensorflow/tensorflow/issues/60092",
     "https://github.com/tensorflow/tensorflow/issues/37426",
     "https://github.com/openxla/xla/issues/26995",
 ]
-NEEDS = ["tpu-compiler"]
-RAISES = ["UnimplementedError", "XlaRuntimeError"]  # when run, and when only compiled
-MATCH = r"While rewriting computation to not contain X(64|\{64\|128\}) element types"
 STAGES = ["compile"]
 WORDINGS = [
     r"While rewriting computation to not contain X(64|\{64\|128\}) element types",
@@ -60,19 +78,3 @@ WORDINGS = [
     r"only \(bfloat16, float32 and int32\) is supported for model outputs",
     r"on TPU does not support \w{1,12} as dtype",
 ]
-
-EDGES = np.array([[0, 1], [1, 1]], "int64")
-
-
-def paths_of_two_steps(edges):
-    return tf.matmul(edges, edges)
-
-
-def broken(rig):
-    edges = tf.constant(EDGES)
-    np.testing.assert_array_equal(rig.compile(paths_of_two_steps)(edges), [[1, 1], [1, 2]])
-
-
-def fixed(rig):
-    edges = tf.cast(EDGES, tf.int32)
-    np.testing.assert_array_equal(rig.compile(paths_of_two_steps)(edges), [[1, 1], [1, 2]])

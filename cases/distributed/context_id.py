@@ -24,30 +24,8 @@ program had only been idle or suspended, see context_id_gc.
 
 import tensorflow as tf
 
-SOURCES = [
-    "https://www.kaggle.com/c/flower-classification-with-tpus/discussion/142248",
-    "https://github.com/tensorflow/tensorflow/issues/32043",
-]
 RAISES = ["InvalidArgumentError", "UnavailableError", "AbortedError"]  # 2.1, 2.4, and from 2.9 on
 MATCH = r"Unable to find a context_id matching the specified one"
-STAGES = ["run", "start", "input", "save"]
-WORDINGS = [
-    r"Unable to find a context_id matching the specified one",
-    r"Remote EagerContext with id \d+ does not seem to exist",
-    r"(?#consequence)RecvTensor expects a different device incarnation",
-    r"(?#consequence)Your worker job .{0,100}was probably restarted",
-    r"Graph handle is not found: [0-9a-f]{1,16}",
-    r"(?#common)Session [0-9a-f]{8,16} is not found",
-    r"(?#consequence)Unable to find the relevant tensor remote_handle",
-    r"(?#hint)TPUPollingThread found TPU \S{1,100} in state (PREEMPTED|TERMINATED|REPAIRING|STOPPED)",
-    r"(Aborted|ABORTED)(Error)?: Session [0-9a-f]{8,16} is not found",
-    r"(Aborted|ABORTED)(Error)?: (Session handle is not found|Graph handle is not found)",
-    r"Possibly, this worker (\S{1,60} )?just restarted",
-    r"(?#consequence, guess)Driver must be Open to DMA map",
-    r"Possibly, this master has restarted",
-    r"(?#hint)TPUPollingThread found TPU \S{1,100} in state \w{1,20}, and health UNHEALTHY",
-]
-RELATED = ["context_id_gc", "socket_closed", "model_outside_scope", "float64_input"]
 # With streaming on, the dead stream reports "Socket closed" first, and this message comes only on a later call.
 ENV = {"TF_ENABLE_EAGER_CLIENT_STREAMING_ENQUEUE": "false"}
 
@@ -76,3 +54,27 @@ def fixed(rig):
     tf.train.Checkpoint(weights=weights).restore(checkpoint).assert_consumed()
     weights.assign_add(weights)
     assert weights.numpy().tolist() == [2.0, 4.0]
+
+
+SOURCES = [
+    "https://www.kaggle.com/c/flower-classification-with-tpus/discussion/142248",
+    "https://github.com/tensorflow/tensorflow/issues/32043",
+]
+STAGES = ["run", "start", "input", "save"]
+WORDINGS = [
+    r"Unable to find a context_id matching the specified one",
+    r"Remote EagerContext with id \d+ does not seem to exist",
+    r"(?#consequence)RecvTensor expects a different device incarnation",
+    r"(?#consequence)Your worker job .{0,100}was probably restarted",
+    r"Graph handle is not found: [0-9a-f]{1,16}",
+    r"(?#common)Session [0-9a-f]{8,16} is not found",
+    r"(?#consequence)Unable to find the relevant tensor remote_handle",
+    r"(?#hint)TPUPollingThread found TPU \S{1,100} in state (PREEMPTED|TERMINATED|REPAIRING|STOPPED)",
+    r"(Aborted|ABORTED)(Error)?: Session [0-9a-f]{8,16} is not found",
+    r"(Aborted|ABORTED)(Error)?: (Session handle is not found|Graph handle is not found)",
+    r"Possibly, this worker (\S{1,60} )?just restarted",
+    r"(?#consequence, guess)Driver must be Open to DMA map",
+    r"Possibly, this master has restarted",
+    r"(?#hint)TPUPollingThread found TPU \S{1,100} in state \w{1,20}, and health UNHEALTHY",
+]
+RELATED = ["context_id_gc", "socket_closed", "model_outside_scope", "float64_input"]

@@ -15,11 +15,8 @@ context_id.
 
 import tensorflow as tf
 
-SOURCES = ["https://github.com/tensorflow/tensorflow/issues/32043"]
 RAISES = ["InvalidArgumentError", "UnavailableError", "AbortedError"]  # 2.1, 2.4, and from 2.9 on
 MATCH = r"Unable to find a context_id matching the specified one"
-STAGES = ["run", "start", "input", "save"]
-WORDINGS = [r"(?#fallback)or the context was GC'd"]
 ENV = {"TF_ENABLE_EAGER_CLIENT_STREAMING_ENQUEUE": "false"}
 
 
@@ -48,3 +45,8 @@ def fixed(rig):
     tf.train.Checkpoint(weights=weights).restore(checkpoint).assert_consumed()
     weights.assign_add(weights)
     assert weights.numpy().tolist() == [2.0, 4.0]
+
+
+SOURCES = ["https://github.com/tensorflow/tensorflow/issues/32043"]
+STAGES = ["run", "start", "input", "save"]
+WORDINGS = [r"(?#fallback)or the context was GC'd"]

@@ -19,26 +19,8 @@ is out of reach: see master_unreachable.
 import numpy as np
 import tensorflow as tf
 
-SOURCES = [
-    "https://github.com/tensorflow/tensorflow/issues/43790",
-    "https://github.com/tensorflow/tensorflow/issues/39719",
-]
 RAISES = ["UnavailableError", "InternalError"]  # 2.4, and from 2.9 on
 MATCH = r"failed to connect to all addresses.*remote target /job:localhost"
-STAGES = ["input", "start", "run"]
-WORDINGS = [
-    r"(?#common, fallback)(__inference_(?!_tpu_init)\w{1,80}\}\}|(Unavailable|Internal)Error:) failed to connect to all"
-    r" addresses",
-    r"failed to connect to all addresses.{0,600}remote target /job:localhost",
-    r"(?#common)failed to connect to all addresses.{0,1500}(IteratorGetNext|MultiDeviceIterator)",
-    r"(?#common, guess)[Ff]ailed to connect to all addresses",
-    r"(?#common)(Unavailable|UNAVAILABLE|Internal|INTERNAL).{0,200}(Connection refused|Failed to pick"
-    r" subchannel).{0,1500}MultiDeviceIterator",
-    r"Executing non-communication op <\w{0,30}Iterator\w{0,30}> originally returned UnavailableError",
-    r"`(fit|evaluate|predict)_generator` is not supported for models compiled with tf\.distribute",
-    r"(?#common)channel is in state TRANSIENT_FAILURE.{0,600}/job:localhost",
-]
-RELATED = ["py_function_input", "master_unreachable"]
 
 ROWS = np.arange(16, dtype="float32").reshape(8, 2)
 
@@ -68,3 +50,23 @@ def fixed(rig):
     worker.connect()
     dataset = tf.data.Dataset.from_tensor_slices(ROWS)
     assert train(worker, dataset) == [28.0, 92.0]
+
+
+SOURCES = [
+    "https://github.com/tensorflow/tensorflow/issues/43790",
+    "https://github.com/tensorflow/tensorflow/issues/39719",
+]
+STAGES = ["input", "start", "run"]
+WORDINGS = [
+    r"(?#common, fallback)(__inference_(?!_tpu_init)\w{1,80}\}\}|(Unavailable|Internal)Error:) failed to connect to all"
+    r" addresses",
+    r"failed to connect to all addresses.{0,600}remote target /job:localhost",
+    r"(?#common)failed to connect to all addresses.{0,1500}(IteratorGetNext|MultiDeviceIterator)",
+    r"(?#common, guess)[Ff]ailed to connect to all addresses",
+    r"(?#common)(Unavailable|UNAVAILABLE|Internal|INTERNAL).{0,200}(Connection refused|Failed to pick"
+    r" subchannel).{0,1500}MultiDeviceIterator",
+    r"Executing non-communication op <\w{0,30}Iterator\w{0,30}> originally returned UnavailableError",
+    r"`(fit|evaluate|predict)_generator` is not supported for models compiled with tf\.distribute",
+    r"(?#common)channel is in state TRANSIENT_FAILURE.{0,600}/job:localhost",
+]
+RELATED = ["py_function_input", "master_unreachable"]

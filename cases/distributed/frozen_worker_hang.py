@@ -16,12 +16,8 @@ import os
 import numpy as np
 import tensorflow as tf
 
-SOURCES = ["https://github.com/tensorflow/tpu/issues/609", "https://github.com/tensorflow/tpu/issues/590"]
 SYMPTOM = "hang"
 MATCH = r"in step_on"
-STAGES = ["run"]
-WORDINGS = [r"(?#hint)TPUPollingThread found TPU \S{1,100} in state READY, and health UNKNOWN"]
-RELATED = ["shuffle_buffer_memory", "socket_closed"]
 
 PINGS = [
     "grpc.keepalive_time_ms=1000",
@@ -56,3 +52,9 @@ def fixed(rig):
     os.environ.update(GRPC_FAIL_FAST="true", TF_GRPC_DEFAULT_OPTIONS=",".join(PINGS))
     weights = train_until_frozen(rig)
     np.testing.assert_raises(tf.errors.UnavailableError, step_on, weights)
+
+
+SOURCES = ["https://github.com/tensorflow/tpu/issues/609", "https://github.com/tensorflow/tpu/issues/590"]
+STAGES = ["run"]
+WORDINGS = [r"(?#hint)TPUPollingThread found TPU \S{1,100} in state READY, and health UNKNOWN"]
+RELATED = ["shuffle_buffer_memory", "socket_closed"]

@@ -15,29 +15,8 @@ Tell apart: with nothing at all inside the scope there is no error: see strategy
 import numpy as np
 import tensorflow as tf
 
-SOURCES = [
-    "https://www.kaggle.com/c/flower-classification-with-tpus/discussion/142248",
-    "https://github.com/tensorflow/tensorflow/issues/55713",
-    "https://github.com/tensorflow/tensorflow/issues/73288",
-]
 RAISES = ["ValueError", "RuntimeError"]  # Keras 2, and Keras 3
 MATCH = r"was not created in the distribution strategy scope|Need to be inside"
-STAGES = ["trace"]
-WORDINGS = [
-    r"was not created in the distribution strategy scope",
-    r"Need to be inside \"with strategy\.scope\(\)\"",
-    r"Trying to create optimizer slot variable under the scope for tf\.distribute\.Strategy",
-    r"`colocate_vars_with` must only be passed a variable created in this tf\.distribute\.Strategy\.scope",
-    r"Mixing different tf\.distribute\.Strategy objects",
-    r"Metric \(.{0,300} passed to `?model\.compile`? was created inside (of )?a different distribution strategy scope",
-    r"(?#common)must be created in the same distribution strategy",
-    r"Make sure the slot variables are created under the same strategy scope",
-    r"(?#common)'NoneType' object has no attribute 'extended(?!\w)'",
-    r"Mismatching tf\.distribute\.Strategy objects",
-    r"created inside (of )?a different distribution strategy scope",
-    r"assert isinstance\(var, \w{1,20}\.TPU\w{1,20}\).{0,300}AssertionError",
-]
-RELATED = ["strategy_unused"]
 
 
 def save_model():
@@ -66,3 +45,26 @@ def fixed(rig):
         model = tf.keras.models.load_model("model.h5")
         model.compile(tf.keras.optimizers.Adam(1.0), "mse")
     np.testing.assert_allclose(train(model), [[2.0]], rtol=1e-3)
+
+
+SOURCES = [
+    "https://www.kaggle.com/c/flower-classification-with-tpus/discussion/142248",
+    "https://github.com/tensorflow/tensorflow/issues/55713",
+    "https://github.com/tensorflow/tensorflow/issues/73288",
+]
+STAGES = ["trace"]
+WORDINGS = [
+    r"was not created in the distribution strategy scope",
+    r"Need to be inside \"with strategy\.scope\(\)\"",
+    r"Trying to create optimizer slot variable under the scope for tf\.distribute\.Strategy",
+    r"`colocate_vars_with` must only be passed a variable created in this tf\.distribute\.Strategy\.scope",
+    r"Mixing different tf\.distribute\.Strategy objects",
+    r"Metric \(.{0,300} passed to `?model\.compile`? was created inside (of )?a different distribution strategy scope",
+    r"(?#common)must be created in the same distribution strategy",
+    r"Make sure the slot variables are created under the same strategy scope",
+    r"(?#common)'NoneType' object has no attribute 'extended(?!\w)'",
+    r"Mismatching tf\.distribute\.Strategy objects",
+    r"created inside (of )?a different distribution strategy scope",
+    r"assert isinstance\(var, \w{1,20}\.TPU\w{1,20}\).{0,300}AssertionError",
+]
+RELATED = ["strategy_unused"]

@@ -15,18 +15,9 @@ import os
 import numpy as np
 import tensorflow as tf
 
-SOURCES = ["https://github.com/google-research/text-to-text-transfer-transformer/issues/965"]
 NEEDS = ["tensorflow-addons>=0.23", "tensorflow==2.15.*"]  # the pair whose library loads: see undefined_symbol
 RAISES = ["NotFoundError"]
 MATCH = r"Addons>AdjustHsvInYiq.* in binary running"
-WORDINGS = [
-    r"Op type not registered '(Sentencepiece|Addons>|IO>|TFText>|Tf\w|CaseFold|Normalize\w{0,9}UTF8|RegexSplit"
-    r"|Wordpiece|Whitespace|UnicodeScript|FastBert|SimpleML|Nccl|Horovod)[\w>]{0,60}'( in binary running)?",
-    r"'(Sentencepiece|Addons>|IO>|TFText>|CaseFold|RegexSplit|Wordpiece|Whitespace|FastBert)\w{0,60}'"
-    r" is neither a type of a primitive operation nor a name of a function registered in binary running on",
-    r"(?#fallback)Op type not registered '(?!XRT)[\w>]{1,80}' in binary",
-]
-RELATED = ["worker_version_mismatch", "undefined_symbol"]
 
 
 def in_grey(image):
@@ -46,3 +37,14 @@ def fixed(rig):
     with tf.device("/job:localhost"):
         grey = in_grey([[[0.2, 0.4, 0.6]]])
     np.testing.assert_allclose(grey, [[[0.363] * 3]], atol=1e-3)
+
+
+SOURCES = ["https://github.com/google-research/text-to-text-transfer-transformer/issues/965"]
+WORDINGS = [
+    r"Op type not registered '(Sentencepiece|Addons>|IO>|TFText>|Tf\w|CaseFold|Normalize\w{0,9}UTF8|RegexSplit"
+    r"|Wordpiece|Whitespace|UnicodeScript|FastBert|SimpleML|Nccl|Horovod)[\w>]{0,60}'( in binary running)?",
+    r"'(Sentencepiece|Addons>|IO>|TFText>|CaseFold|RegexSplit|Wordpiece|Whitespace|FastBert)\w{0,60}'"
+    r" is neither a type of a primitive operation nor a name of a function registered in binary running on",
+    r"(?#fallback)Op type not registered '(?!XRT)[\w>]{1,80}' in binary",
+]
+RELATED = ["worker_version_mismatch", "undefined_symbol"]

@@ -25,28 +25,8 @@ import threading
 
 import tensorflow as tf
 
-SOURCES = [
-    "https://github.com/tensorflow/tensorflow/issues/36136",
-    "https://github.com/tensorflow/tensorflow/issues/49469",
-]
 RAISES = ["UnavailableError"]
 MATCH = r"Socket closed"
-WORDINGS = [
-    r"(?#common, consequence)Socket closed",
-    r"(?#common, consequence)Connection reset by peer.{0,200}(GRPC|grpc)",
-    r"(?#common, consequence)(Unavailable(Error)?|UNAVAILABLE): Stream removed",
-    r"(?#common, consequence)(Unavailable(Error)?|UNAVAILABLE): Connection reset by peer",
-    r"(?#consequence)preemption in a connected worker or parameter server.{0,400}Error: OS Error",
-    r"(?#guess)ShutdownHook: lame workers found",
-    r"(?#consequence)(xla_client|xrt_|torch_xla).{0,400}(Socket closed|Connection reset by peer)",
-    r"(?#consequence)(Socket closed|Connection reset by peer).{0,600}(/job:(tpu_)?worker|node XRT)",
-    r"(?#consequence)/job:(tpu_)?worker\S{0,60} (Socket closed|Transport closed|Stream removed|Connection reset by"
-    r" peer|OS Error)",
-    r"(?#common, consequence)(Unavailable(Error)?|UNAVAILABLE): (Transport closed|OS Error|Broken pipe|GOAWAY"
-    r" received)",
-    r"(?#consequence, guess)This may be due to a preemption in a connected worker or parameter server",
-]
-RELATED = ["compiler_abort", "shuffle_buffer_memory", "drop_remainder_validation"]
 
 
 def train(worker):
@@ -82,3 +62,25 @@ def fixed(rig):
         weights = tf.Variable([0.0, 0.0])
         tf.train.Checkpoint(weights=weights).restore(checkpoint).assert_consumed()
     assert weights.numpy().tolist() == [1.0, 2.0]
+
+
+SOURCES = [
+    "https://github.com/tensorflow/tensorflow/issues/36136",
+    "https://github.com/tensorflow/tensorflow/issues/49469",
+]
+WORDINGS = [
+    r"(?#common, consequence)Socket closed",
+    r"(?#common, consequence)Connection reset by peer.{0,200}(GRPC|grpc)",
+    r"(?#common, consequence)(Unavailable(Error)?|UNAVAILABLE): Stream removed",
+    r"(?#common, consequence)(Unavailable(Error)?|UNAVAILABLE): Connection reset by peer",
+    r"(?#consequence)preemption in a connected worker or parameter server.{0,400}Error: OS Error",
+    r"(?#guess)ShutdownHook: lame workers found",
+    r"(?#consequence)(xla_client|xrt_|torch_xla).{0,400}(Socket closed|Connection reset by peer)",
+    r"(?#consequence)(Socket closed|Connection reset by peer).{0,600}(/job:(tpu_)?worker|node XRT)",
+    r"(?#consequence)/job:(tpu_)?worker\S{0,60} (Socket closed|Transport closed|Stream removed|Connection reset by"
+    r" peer|OS Error)",
+    r"(?#common, consequence)(Unavailable(Error)?|UNAVAILABLE): (Transport closed|OS Error|Broken pipe|GOAWAY"
+    r" received)",
+    r"(?#consequence, guess)This may be due to a preemption in a connected worker or parameter server",
+]
+RELATED = ["compiler_abort", "shuffle_buffer_memory", "drop_remainder_validation"]

@@ -9,22 +9,8 @@ Fix: take device names from `tf.config.list_logical_devices()`, or leave the job
 
 import tensorflow as tf
 
-SOURCES = [
-    "https://github.com/tensorflow/tensorflow/issues/27992",
-    "https://github.com/google-research/electra/issues/4",
-]
 RAISES = ["InvalidArgumentError", "RuntimeError", "NotFoundError"]
 MATCH = r"/job:tpu_worker.*(unknown device|available devices|Could not satisfy)|Could not satisfy.*/job:tpu_worker"
-WORDINGS = [
-    r"/job:\w{0,30}worker\S{0,60} unknown device",
-    r"No matching devices found for '/job:\w{1,40}_worker",
-    r"(explicitly assigned to|Could not satisfy (explicit )?device specification) '?/job:\w{0,30}worker",
-    r"Could not infer TPU job name|Please specify a tpu_job_name as part of your TPUConfig",
-    r"tpu_worker is not an allowed job name",
-    r"Error copying tensor to device: /job:\w{0,30}worker",
-    r"Malformed device specification.{0,30}/job:\w{0,30}worker",
-]
-RELATED = ["tpu_not_found"]
 
 
 def add_on(device):
@@ -44,3 +30,19 @@ def fixed(rig):
     rig.start_worker().connect()
     device = next(one.name for one in tf.config.list_logical_devices("CPU") if "/job:" in one.name)
     assert add_on(device) == (device, 42)
+
+
+SOURCES = [
+    "https://github.com/tensorflow/tensorflow/issues/27992",
+    "https://github.com/google-research/electra/issues/4",
+]
+WORDINGS = [
+    r"/job:\w{0,30}worker\S{0,60} unknown device",
+    r"No matching devices found for '/job:\w{1,40}_worker",
+    r"(explicitly assigned to|Could not satisfy (explicit )?device specification) '?/job:\w{0,30}worker",
+    r"Could not infer TPU job name|Please specify a tpu_job_name as part of your TPUConfig",
+    r"tpu_worker is not an allowed job name",
+    r"Error copying tensor to device: /job:\w{0,30}worker",
+    r"Malformed device specification.{0,30}/job:\w{0,30}worker",
+]
+RELATED = ["tpu_not_found"]

@@ -18,18 +18,8 @@ import os
 import numpy as np
 import tensorflow as tf
 
-SOURCES = ["https://github.com/tensorflow/tensorflow/issues/37815"]
 RAISES = ["NotFoundError"]
 MATCH = r"prices\.txt; No such file or directory"
-WORDINGS = [
-    r"File system scheme '\[local\]' not implemented",
-    r"No such file or directory.{0,300}remote target /job:(tpu_)?worker",
-    r"(?#guess)NotFoundError: \S{1,300}; No such file or directory",
-    r"File system scheme .{0,3}local.{0,3} not implemented",
-    r"setting the `experimental_io_device` option (in|on) `?tf\.saved_model\.\w{1,20}Options`",
-    r"(?#hint)Unsuccessful TensorSliceReader constructor: Failed to get matching files on /.{0,300}Unimplemented",
-]
-RELATED = ["gcs_permission_denied", "checkpoint_missing_files"]
 
 
 def connect_to_another_machine(rig):
@@ -52,3 +42,15 @@ def fixed(rig):
     connect_to_another_machine(rig)
     prices = tf.data.Dataset.from_tensor_slices(np.loadtxt("prices.txt", "float32"))
     assert total(prices) == 7.0
+
+
+SOURCES = ["https://github.com/tensorflow/tensorflow/issues/37815"]
+WORDINGS = [
+    r"File system scheme '\[local\]' not implemented",
+    r"No such file or directory.{0,300}remote target /job:(tpu_)?worker",
+    r"(?#guess)NotFoundError: \S{1,300}; No such file or directory",
+    r"File system scheme .{0,3}local.{0,3} not implemented",
+    r"setting the `experimental_io_device` option (in|on) `?tf\.saved_model\.\w{1,20}Options`",
+    r"(?#hint)Unsuccessful TensorSliceReader constructor: Failed to get matching files on /.{0,300}Unimplemented",
+]
+RELATED = ["gcs_permission_denied", "checkpoint_missing_files"]

@@ -23,28 +23,8 @@ and `Unable to parse tensor proto` are what reports show when the array is sent 
 import numpy as np
 import tensorflow as tf
 
-SIGNS = ["may-follow-count"]
-SOURCES = [
-    "https://github.com/tensorflow/tensorflow/issues/34321",
-    "https://github.com/tensorflow/tensorflow/issues/34041",
-]
 RAISES = ["ValueError"]
 MATCH = r"Cannot create a tensor proto whose content is larger than 2GB"
-STAGES = ["input"]
-WORDINGS = [
-    r"Cannot create a tensor proto whose content is larger than 2GB",
-    r"(?#common)Failed to serialize message",
-    r"Unable to parse tensor proto",
-    r"GraphDef cannot be larger than 2GB",
-    r"(tensorflow|xla)\.[\w.]{1,60} exceed(ed|s) maximum protobuf size of 2GB",
-    r"Cannot encode a Tensor that exceeds the 2GB protobuf limit",
-    r"The transfer size is larger than the protobuf limit",
-    r"(?#common)Tried to convert .{1,60} to a tensor and failed.{0,60}2GB",
-    r"Cannot serialize protocol buffer of type tensorflow\.\w{1,40} as the serialized size",
-    r"(?#common)(Sent|Received) message larger than max \(\d+ vs\. 2147483647\)",
-    r"in _as_graph_def.{0,300}DecodeError: Error parsing message",
-]
-RELATED = ["worker_local_files", "host_out_of_memory"]
 
 ROWS, WIDTH = 2**21 + 1, 1024
 
@@ -68,3 +48,25 @@ def broken(rig):
 def fixed(rig):
     records = tf.data.FixedLengthRecordDataset(str(saved_rows().filename), WIDTH)
     assert first_total(lambda: records.map(lambda row: tf.io.decode_raw(row, tf.uint8))) == 3 * WIDTH
+
+
+SIGNS = ["may-follow-count"]
+SOURCES = [
+    "https://github.com/tensorflow/tensorflow/issues/34321",
+    "https://github.com/tensorflow/tensorflow/issues/34041",
+]
+STAGES = ["input"]
+WORDINGS = [
+    r"Cannot create a tensor proto whose content is larger than 2GB",
+    r"(?#common)Failed to serialize message",
+    r"Unable to parse tensor proto",
+    r"GraphDef cannot be larger than 2GB",
+    r"(tensorflow|xla)\.[\w.]{1,60} exceed(ed|s) maximum protobuf size of 2GB",
+    r"Cannot encode a Tensor that exceeds the 2GB protobuf limit",
+    r"The transfer size is larger than the protobuf limit",
+    r"(?#common)Tried to convert .{1,60} to a tensor and failed.{0,60}2GB",
+    r"Cannot serialize protocol buffer of type tensorflow\.\w{1,40} as the serialized size",
+    r"(?#common)(Sent|Received) message larger than max \(\d+ vs\. 2147483647\)",
+    r"in _as_graph_def.{0,300}DecodeError: Error parsing message",
+]
+RELATED = ["worker_local_files", "host_out_of_memory"]

@@ -12,12 +12,8 @@ both validation steps, and both give the right loss. That leaves the remote work
 import numpy as np
 import tensorflow as tf
 
-SIGNS = ["may-follow-count"]
-SOURCES = ["https://github.com/tensorflow/tensorflow/issues/36932"]
 RAISES = ["UnavailableError"]
 MATCH = r"Socket closed|failed to connect to all addresses"
-STAGES = ["run"]
-WORDINGS = [r"(?#consequence, fallback)Socket closed.{0,600}__inference_test_function"]
 
 BATCH = 128
 
@@ -45,3 +41,9 @@ def fixed(rig):
     strategy = rig.strategy()
     validation = examples(29).batch(BATCH)
     np.testing.assert_allclose(validation_loss(strategy, validation), [1.0], rtol=1e-5)
+
+
+SIGNS = ["may-follow-count"]
+SOURCES = ["https://github.com/tensorflow/tensorflow/issues/36932"]
+STAGES = ["run"]
+WORDINGS = [r"(?#consequence, fallback)Socket closed.{0,600}__inference_test_function"]

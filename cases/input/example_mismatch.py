@@ -12,18 +12,8 @@ Unconfirmed: the reports come from `TPUEstimator` scripts, not all of them on a 
 import numpy as np
 import tensorflow as tf
 
-SIGNS = ["may-follow-values"]
-SOURCES = ["https://github.com/google-research/bert/issues/1365", "https://github.com/google-research/bert/issues/283"]
 RAISES = ["InvalidArgumentError"]
 MATCH = r"Key: input_ids\. +Can't parse serialized Example"
-STAGES = ["input"]
-WORDINGS = [
-    r"(?#common)Can't parse serialized Example",
-    r"\(data type: \w{1,8}\) is required but could not be found.{0,1000}(input_pipeline_task|tpu_estimator\.py)",
-    r"(Could not parse example input|is required but could not be found)"
-    r".{0,600}(TPUReplicate|tpu_compile_succeeded|/job:(tpu_)?worker)",
-]
-RELATED = ["records_damaged"]
 
 
 def write_records(max_seq_length):
@@ -49,3 +39,15 @@ def fixed(rig):
     path = write_records(max_seq_length=128)
     ids = read_ids(path, max_seq_length=128)
     np.testing.assert_array_equal(ids, [np.arange(128)])
+
+
+SIGNS = ["may-follow-values"]
+SOURCES = ["https://github.com/google-research/bert/issues/1365", "https://github.com/google-research/bert/issues/283"]
+STAGES = ["input"]
+WORDINGS = [
+    r"(?#common)Can't parse serialized Example",
+    r"\(data type: \w{1,8}\) is required but could not be found.{0,1000}(input_pipeline_task|tpu_estimator\.py)",
+    r"(Could not parse example input|is required but could not be found)"
+    r".{0,600}(TPUReplicate|tpu_compile_succeeded|/job:(tpu_)?worker)",
+]
+RELATED = ["records_damaged"]

@@ -12,23 +12,8 @@ this message, or none.
 import numpy as np
 import tensorflow as tf
 
-SOURCES = ["https://www.kaggle.com/c/flower-classification-with-tpus/discussion/142248"]
 RAISES = ["InvalidArgumentError"]
 MATCH = r"cannot compute MatMul as input #1\(zero-based\) was expected to be a double tensor but is a float tensor"
-STAGES = ["trace", "input", "compile"]
-WORDINGS = [
-    r"was expected to be a double tensor but is a (float|bfloat16|half) tensor",
-    r"was expected to be a (float|bfloat16|half) tensor but is a double tensor",
-    r"Op has type float(32|16) that does not match type float64",
-    r"Op has type float64 that does not match type float(32|16)",
-    r"Unsupported data type for TPU: double",
-    r"not a supported TPU infeed type.{0,200}float64",
-    r"Tensor conversion requested dtype float(32|16) for Tensor with dtype float64",
-    r"Tensor conversion requested dtype float64 for Tensor with dtype float(32|16)",
-    r"must have the same dtype, got tf\.float(32 != tf\.float64|64 != tf\.float32)",
-    r"Op have types \[(float32, ){1,20}float64|Op have types \[(float64, ){1,20}float32",
-]
-RELATED = ["unsupported_dtype", "bfloat16_mismatch"]
 
 PIXELS = np.array([[0, 255], [255, 255]], "uint8")
 
@@ -47,3 +32,20 @@ def fixed(rig):
     images = tf.data.Dataset.from_tensor_slices(PIXELS / 255)
     images = images.map(lambda image: tf.cast(image, tf.float32))
     assert scores(images) == [[2.0], [3.0]]
+
+
+SOURCES = ["https://www.kaggle.com/c/flower-classification-with-tpus/discussion/142248"]
+STAGES = ["trace", "input", "compile"]
+WORDINGS = [
+    r"was expected to be a double tensor but is a (float|bfloat16|half) tensor",
+    r"was expected to be a (float|bfloat16|half) tensor but is a double tensor",
+    r"Op has type float(32|16) that does not match type float64",
+    r"Op has type float64 that does not match type float(32|16)",
+    r"Unsupported data type for TPU: double",
+    r"not a supported TPU infeed type.{0,200}float64",
+    r"Tensor conversion requested dtype float(32|16) for Tensor with dtype float64",
+    r"Tensor conversion requested dtype float64 for Tensor with dtype float(32|16)",
+    r"must have the same dtype, got tf\.float(32 != tf\.float64|64 != tf\.float32)",
+    r"Op have types \[(float32, ){1,20}float64|Op have types \[(float64, ){1,20}float32",
+]
+RELATED = ["unsupported_dtype", "bfloat16_mismatch"]

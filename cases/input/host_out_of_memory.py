@@ -25,28 +25,8 @@ traceback, and `dmesg` then shows `Out of memory: Killed process`.
 
 import tensorflow as tf
 
-SIGNS = ["may-follow-count"]
-SOURCES = [
-    "https://github.com/Lightning-AI/pytorch-lightning/issues/1590",
-    "https://github.com/google-research/t5x/issues/1004",
-]
 SYMPTOM = "memory"
 MEMORY_LIMIT_MB = 150
-WORDINGS = [
-    r"(torch_xla/|xmp\.spawn).{0,2000}process \d+ terminated with signal SIGKILL",
-    r"Your session crashed after using all available RAM",
-    r"Your notebook tried to allocate more memory than is available",
-    r"(?#common)process \d+ terminated with signal SIGKILL",
-    r"(?#common)(died with <Signals\.SIGKILL: 9>|is killed by signal: Killed)",
-    r"(?#common)(std::bad_alloc|Out of memory: Kill(ed)? process|OOMKilled|Cannot allocate memory)",
-    r"(?#common)Unable to allocate [\d.]+ [GTM]iB for an array with shape",
-    r"(?#common)(line \d+: \d+ Killed|^Killed$|^MemoryError\b)",
-    r"OOM when allocating tensor with shape.{0,200}device:CPU:\d+ by allocator (mkl)?cpu",
-    r"(?#guess)Allocation of \d+ exceeds 10% of (free )?system memory",
-    r"(?#common, guess)tcmalloc: large alloc \d+ bytes",
-    r"a recent runtime OOM has occurr?ed",
-]
-RELATED = ["shuffle_buffer_memory", "hbm_out_of_memory"]
 
 
 def decode(stored):
@@ -65,3 +45,25 @@ def broken(rig):
 def fixed(rig):
     images = tf.data.Dataset.range(75).cache().map(decode)
     assert total(images) == 2775
+
+
+SIGNS = ["may-follow-count"]
+SOURCES = [
+    "https://github.com/Lightning-AI/pytorch-lightning/issues/1590",
+    "https://github.com/google-research/t5x/issues/1004",
+]
+WORDINGS = [
+    r"(torch_xla/|xmp\.spawn).{0,2000}process \d+ terminated with signal SIGKILL",
+    r"Your session crashed after using all available RAM",
+    r"Your notebook tried to allocate more memory than is available",
+    r"(?#common)process \d+ terminated with signal SIGKILL",
+    r"(?#common)(died with <Signals\.SIGKILL: 9>|is killed by signal: Killed)",
+    r"(?#common)(std::bad_alloc|Out of memory: Kill(ed)? process|OOMKilled|Cannot allocate memory)",
+    r"(?#common)Unable to allocate [\d.]+ [GTM]iB for an array with shape",
+    r"(?#common)(line \d+: \d+ Killed|^Killed$|^MemoryError\b)",
+    r"OOM when allocating tensor with shape.{0,200}device:CPU:\d+ by allocator (mkl)?cpu",
+    r"(?#guess)Allocation of \d+ exceeds 10% of (free )?system memory",
+    r"(?#common, guess)tcmalloc: large alloc \d+ bytes",
+    r"a recent runtime OOM has occurr?ed",
+]
+RELATED = ["shuffle_buffer_memory", "hbm_out_of_memory"]

@@ -13,23 +13,8 @@ outfeed's error needs a TPU, and is not reproduced here.
 import numpy as np
 import tensorflow as tf
 
-SIGNS = ["may-follow-values"]
-SOURCES = [
-    "https://github.com/tensorflow/tpu/issues/455",
-    "https://github.com/tensorflow/models/issues/9427",
-    "https://github.com/zzh8829/yolov3-tf2/issues/15",
-]
 RAISES = ["InvalidArgumentError"]
 MATCH = r"Invalid JPEG data or crop window"
-STAGES = ["input"]
-WORDINGS = [
-    r"(?#common)Invalid JPEG data or crop window",
-    r"(Invalid (JPEG|PNG) data|Unable to decode bytes as JPEG|Expected image \(JPEG).{0,600}input_pipeline_task",
-    r"Error recorded from infeed.{0,200}(Invalid (JPEG|PNG) data|Unable to decode bytes as|Expected image \(JPEG)",
-    r"(Invalid (JPEG|PNG) data|Unknown image file format|jpeg::Uncompress failed).{0,600}(TPUReplicate"
-    r"|tpu_compile_succeeded|/job:(tpu_)?worker)",
-]
-RELATED = ["core_halted", "records_damaged"]
 
 
 def jpegs():
@@ -58,3 +43,20 @@ def broken(rig):
 def fixed(rig):
     encoded = [jpeg for jpeg in jpegs() if decodes(jpeg)]
     assert image_shapes(encoded) == [(64, 64, 3)] * 2
+
+
+SIGNS = ["may-follow-values"]
+SOURCES = [
+    "https://github.com/tensorflow/tpu/issues/455",
+    "https://github.com/tensorflow/models/issues/9427",
+    "https://github.com/zzh8829/yolov3-tf2/issues/15",
+]
+STAGES = ["input"]
+WORDINGS = [
+    r"(?#common)Invalid JPEG data or crop window",
+    r"(Invalid (JPEG|PNG) data|Unable to decode bytes as JPEG|Expected image \(JPEG).{0,600}input_pipeline_task",
+    r"Error recorded from infeed.{0,200}(Invalid (JPEG|PNG) data|Unable to decode bytes as|Expected image \(JPEG)",
+    r"(Invalid (JPEG|PNG) data|Unknown image file format|jpeg::Uncompress failed).{0,600}(TPUReplicate"
+    r"|tpu_compile_succeeded|/job:(tpu_)?worker)",
+]
+RELATED = ["core_halted", "records_damaged"]

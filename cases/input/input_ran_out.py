@@ -12,20 +12,8 @@ Tell apart: Keras 3 may also print this once when it finds the end of a dataset 
 
 import tensorflow as tf
 
-SIGNS = ["may-follow-count"]
-SOURCES = [
-    "https://github.com/keras-team/keras-io/issues/285",
-    "https://github.com/tensorflow/tensorflow/issues/64476",
-    "https://github.com/tensorflow/tensorflow/issues/44506",
-]
 SYMPTOM = "warning"
 MATCH = r"Your input ran out of data"
-STAGES = ["input"]
-WORDINGS = [
-    r"Your (input|dataset|dataset iterator) ran out of data",
-    r"(?#common, consequence)End of sequence",
-    r"(?#common)Number of steps could not be inferred",
-]
 
 
 def steps_trained(strategy, batches):
@@ -51,3 +39,17 @@ def fixed(rig):
     strategy = rig.strategy()
     batches = three_batches().repeat()
     rig.compare(steps_trained(strategy, batches), 5)
+
+
+SIGNS = ["may-follow-count"]
+SOURCES = [
+    "https://github.com/keras-team/keras-io/issues/285",
+    "https://github.com/tensorflow/tensorflow/issues/64476",
+    "https://github.com/tensorflow/tensorflow/issues/44506",
+]
+STAGES = ["input"]
+WORDINGS = [
+    r"Your (input|dataset|dataset iterator) ran out of data",
+    r"(?#common, consequence)End of sequence",
+    r"(?#common)Number of steps could not be inferred",
+]

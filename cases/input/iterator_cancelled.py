@@ -18,27 +18,8 @@ import time
 import numpy as np
 import tensorflow as tf
 
-SIGNS = ["may-follow-values"]
-SOURCES = [
-    "https://github.com/tensorflow/tensorflow/blob/06bcea8d4e5a86aa0509fde2d7a3d997862a58f9/"
-    "tensorflow/core/kernels/data/prefetch_dataset_op.cc",
-    "https://github.com/huggingface/transformers/issues/4996",
-    "https://github.com/tensorflow/tpu/issues/159",
-]
 RAISES = ["CancelledError", "OutOfRangeError"]  # to 2.9, and from 2.15 on
 MATCH = r"Iterator was cancelled|End of sequence"
-WORDINGS = [
-    r"(?#consequence)Iterator was cancelled",
-    r"(?#common, consequence, fallback)End of sequence",
-    r"(?#consequence)Function was cancelled before it was started",
-    r"(?#consequence)RecvAsync is cancelled",
-    r"(?#consequence)\[_Derived_\]Loop execution was cancelled",
-    r"(?#consequence)Error recorded from (in|out)feed.{0,80}(Session (is|has been) closed"
-    r"|Attempted to use a closed Session)",
-    r"(?#consequence)(Error recorded from (in|out)feed|during infeed/outfeed).{0,200}Step was cancelled",
-    r"(?#consequence)Bad hardware status: Queue is closed",
-]
-RELATED = ["input_ran_out"]
 
 
 def after(seconds, value):
@@ -68,3 +49,24 @@ def fixed(rig):
     np.testing.assert_raises_regex(tf.errors.OpError, "is not in", step, batches, tf.constant(7))
     batches = iter(dataset)
     assert float(step(batches, tf.constant(1))) == 6.0
+
+
+SIGNS = ["may-follow-values"]
+SOURCES = [
+    "https://github.com/tensorflow/tensorflow/blob/06bcea8d4e5a86aa0509fde2d7a3d997862a58f9/"
+    "tensorflow/core/kernels/data/prefetch_dataset_op.cc",
+    "https://github.com/huggingface/transformers/issues/4996",
+    "https://github.com/tensorflow/tpu/issues/159",
+]
+WORDINGS = [
+    r"(?#consequence)Iterator was cancelled",
+    r"(?#common, consequence, fallback)End of sequence",
+    r"(?#consequence)Function was cancelled before it was started",
+    r"(?#consequence)RecvAsync is cancelled",
+    r"(?#consequence)\[_Derived_\]Loop execution was cancelled",
+    r"(?#consequence)Error recorded from (in|out)feed.{0,80}(Session (is|has been) closed"
+    r"|Attempted to use a closed Session)",
+    r"(?#consequence)(Error recorded from (in|out)feed|during infeed/outfeed).{0,200}Step was cancelled",
+    r"(?#consequence)Bad hardware status: Queue is closed",
+]
+RELATED = ["input_ran_out"]

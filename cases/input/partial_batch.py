@@ -14,16 +14,8 @@ record_image_size.
 import numpy as np
 import tensorflow as tf
 
-SIGNS = ["later-batch-does-not-fit", "may-follow-count", "may-follow-shape"]
-SOURCES = ["https://github.com/tensorflow/tensorflow/issues/43276"]
 RAISES = ["InvalidArgumentError", "ValueError"]  # when run, and when only compiled
 MATCH = r"Input to reshape is a tensor with 4 values, but the requested shape has 8"
-STAGES = ["run", "trace", "compile", "input"]
-WORDINGS = [
-    r"(?#batches)Input to reshape is a tensor with (\d+) values, but the requested shape has (\d+)",
-    r"(?#fewer)Input to reshape is a tensor with (\d+) values, but the requested shape has (\d+)",
-    r"(?#common, guess)slice index \d+ of dimension 0 out of bounds.{0,400}(TPU|tpu_)",
-]
 
 BATCH = 4
 
@@ -47,3 +39,13 @@ def fixed(rig):
     step = rig.compile(total)
     batches = images(10).batch(BATCH, drop_remainder=True)
     np.testing.assert_array_equal([step(batch) for batch in batches], [8.0, 8.0])
+
+
+SIGNS = ["later-batch-does-not-fit", "may-follow-count", "may-follow-shape"]
+SOURCES = ["https://github.com/tensorflow/tensorflow/issues/43276"]
+STAGES = ["run", "trace", "compile", "input"]
+WORDINGS = [
+    r"(?#batches)Input to reshape is a tensor with (\d+) values, but the requested shape has (\d+)",
+    r"(?#fewer)Input to reshape is a tensor with (\d+) values, but the requested shape has (\d+)",
+    r"(?#common, guess)slice index \d+ of dimension 0 out of bounds.{0,400}(TPU|tpu_)",
+]

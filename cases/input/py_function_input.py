@@ -16,22 +16,8 @@ where it cannot, you get failed_to_connect.
 import numpy as np
 import tensorflow as tf
 
-SIGNS = ["python-in-pipeline"]
-SOURCES = ["https://github.com/tensorflow/tensorflow/issues/24099"]
 RAISES = ["InvalidArgumentError", "UnknownError"]
 MATCH = r"callback pyfunc_\d+ is not found|Could not find callback with key=pyfunc_\d+"
-STAGES = ["input"]
-WORDINGS = [
-    r"callback pyfunc_\d+ is not found",
-    r"Could not find callback with key=pyfunc_\d+",
-    r"No registered '(Eager)?PyFunc(Stateless)?' OpKernel for '?CPU",
-    r"No OpKernel was registered to support Op '(Eager)?PyFunc",
-    r"No registered '(Eager)?PyFunc(Stateless)?' OpKernel for",
-    r"Op type not registered '(Eager)?PyFunc",
-    r"'(Eager)?PyFunc(Stateless)?' is neither a type of a primitive operation nor a name of a function registered in"
-    r" binary running on",
-    r"GeneratorDatasetOp::Dataset does not support serialization",
-]
 
 
 def first_batch(worker, prepare):
@@ -52,3 +38,19 @@ def fixed(rig):
     worker = rig.start_worker()
     batch = first_batch(worker, lambda x: tf.sqrt(x))
     assert batch == [1.0, 2.0, 3.0]
+
+
+SIGNS = ["python-in-pipeline"]
+SOURCES = ["https://github.com/tensorflow/tensorflow/issues/24099"]
+STAGES = ["input"]
+WORDINGS = [
+    r"callback pyfunc_\d+ is not found",
+    r"Could not find callback with key=pyfunc_\d+",
+    r"No registered '(Eager)?PyFunc(Stateless)?' OpKernel for '?CPU",
+    r"No OpKernel was registered to support Op '(Eager)?PyFunc",
+    r"No registered '(Eager)?PyFunc(Stateless)?' OpKernel for",
+    r"Op type not registered '(Eager)?PyFunc",
+    r"'(Eager)?PyFunc(Stateless)?' is neither a type of a primitive operation nor a name of a function registered in"
+    r" binary running on",
+    r"GeneratorDatasetOp::Dataset does not support serialization",
+]

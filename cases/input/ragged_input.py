@@ -9,10 +9,8 @@ padding in the loss.
 
 import tensorflow as tf
 
-SOURCES = ["https://github.com/keras-team/keras-cv/issues/1075"]
 NEEDS = ["any-tpu"]
 RAISES = ["ValueError"]
-STAGES = ["input"]
 MATCH = r"TPUStrategy does not support distributed datasets with device prefetch when using sparse or ragged tensors"
 
 BATCH = 64
@@ -36,3 +34,7 @@ def broken(rig):
 def fixed(rig):
     batches = ragged_batches().map(lambda rows: rows.to_tensor(shape=[BATCH, 2]))
     assert total(rig.strategy(), batches) == 3 * BATCH
+
+
+SOURCES = ["https://github.com/keras-team/keras-cv/issues/1075"]
+STAGES = ["input"]

@@ -18,30 +18,8 @@ batch, and partial_batch for the last.
 import numpy as np
 import tensorflow as tf
 
-SIGNS = ["may-follow-shape"]
-SOURCES = [
-    "https://github.com/MaybeShewill-CV/bisenetv2-tensorflow/issues/12",
-    "https://github.com/tensorflow/tensorflow/issues/19856",
-    "https://github.com/zhengyang-wang/3D-Unet--Tensorflow/issues/6",
-]
 RAISES = ["InvalidArgumentError"]
 MATCH = r"Input to reshape is a tensor with 110592 values, but the requested shape has 150528"
-STAGES = ["input"]
-WORDINGS = [
-    # Unless the reshape is in a compiled step, or in a layer.
-    r"(?#images)(?<!failure: )Input to reshape is a tensor with (\d+) values, but the requested shape has (\d+)"
-    r"(?!\d|\s+\[\[\S{0,7} ?\w+/\S{1,200}(?<!IteratorGetNext)[\]}](?!.{0,100}\[\[\S{0,60}IteratorGetNext\w{0,20}\]))",
-    # The iterator is named right after the reshape's node. Named later, it may only be the model's input.
-    r"Input to reshape is a tensor with \d+ values, but the requested shape has \d+\s+\[\[[^\n]{1,300}\]\]\s+"
-    r"\[(\[([Nn]ode:? |\{\{node )?|Op:)[\w/]{0,80}IteratorGetNext(?!\w{0,20}/_)",
-    r"Input to reshape is a tensor with \d+ values, but the requested shape has \d+.{0,200}\]\(Decode(Jpeg|Png|Raw)",
-    r"(__wrapped__IteratorGetNext\S{1,200}|Error in user-defined function passed to [^\n]{1,300}"
-    r"|failed at iterator_ops\.cc:[^\n]{1,40}) Input to reshape is a tensor with \d+ values, but the requested shape",
-    # Newer releases log the message once without the iterator, a traceback before they raise it.
-    r"aborting with status: INVALID_ARGUMENT: Input to reshape is a tensor with \d+ values, but the requested shape"
-    r".{0,5000}__wrapped__IteratorGetNext\S{1,200} Input to reshape",
-]
-RELATED = ["partial_batch", "reshape_mismatch", "example_mismatch"]
 
 
 def write_records():
@@ -64,3 +42,27 @@ def fixed(rig):
     images = tf.data.TFRecordDataset(write_records()).map(decode)
     images = images.map(lambda image: tf.image.resize(image, [224, 224]))
     np.testing.assert_allclose(next(iter(images)), np.full([224, 224, 3], 128))
+
+
+SIGNS = ["may-follow-shape"]
+SOURCES = [
+    "https://github.com/MaybeShewill-CV/bisenetv2-tensorflow/issues/12",
+    "https://github.com/tensorflow/tensorflow/issues/19856",
+    "https://github.com/zhengyang-wang/3D-Unet--Tensorflow/issues/6",
+]
+STAGES = ["input"]
+WORDINGS = [
+    # Unless the reshape is in a compiled step, or in a layer.
+    r"(?#images)(?<!failure: )Input to reshape is a tensor with (\d+) values, but the requested shape has (\d+)"
+    r"(?!\d|\s+\[\[\S{0,7} ?\w+/\S{1,200}(?<!IteratorGetNext)[\]}](?!.{0,100}\[\[\S{0,60}IteratorGetNext\w{0,20}\]))",
+    # The iterator is named right after the reshape's node. Named later, it may only be the model's input.
+    r"Input to reshape is a tensor with \d+ values, but the requested shape has \d+\s+\[\[[^\n]{1,300}\]\]\s+"
+    r"\[(\[([Nn]ode:? |\{\{node )?|Op:)[\w/]{0,80}IteratorGetNext(?!\w{0,20}/_)",
+    r"Input to reshape is a tensor with \d+ values, but the requested shape has \d+.{0,200}\]\(Decode(Jpeg|Png|Raw)",
+    r"(__wrapped__IteratorGetNext\S{1,200}|Error in user-defined function passed to [^\n]{1,300}"
+    r"|failed at iterator_ops\.cc:[^\n]{1,40}) Input to reshape is a tensor with \d+ values, but the requested shape",
+    # Newer releases log the message once without the iterator, a traceback before they raise it.
+    r"aborting with status: INVALID_ARGUMENT: Input to reshape is a tensor with \d+ values, but the requested shape"
+    r".{0,5000}__wrapped__IteratorGetNext\S{1,200} Input to reshape",
+]
+RELATED = ["partial_batch", "reshape_mismatch", "example_mismatch"]

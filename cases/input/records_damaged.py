@@ -11,18 +11,8 @@ Unconfirmed: the reports come from `TPUEstimator` scripts, not all of them on a 
 
 import tensorflow as tf
 
-SIGNS = ["may-follow-values"]
-SOURCES = ["https://github.com/google-research/electra/issues/72", "https://github.com/google/automl/issues/495"]
 RAISES = ["DataLossError"]
 MATCH = r"corrupted record at 0"
-STAGES = ["input"]
-WORDINGS = [
-    r"(?#common)(corrupted|truncated) record at \d",
-    r"(Error recorded from infeed|tpu_estimator\.py).{0,1000}(corrupted|truncated) record at \d",
-    r"(corrupted|truncated) record at \d.{0,1000}(input_pipeline_task|tpu_estimator\.py)",
-    r"(corrupted|truncated) record at \d.{0,600}(TPUReplicate|tpu_compile_succeeded|/job:(tpu_)?worker)",
-]
-RELATED = ["input_ran_out"]
 
 RECORDS = [b"first", b"second", b"third"]
 
@@ -42,3 +32,15 @@ def broken(rig):
 def fixed(rig):
     records = tf.data.TFRecordDataset(write_records(), compression_type="GZIP")
     assert [record.numpy() for record in records] == RECORDS
+
+
+SIGNS = ["may-follow-values"]
+SOURCES = ["https://github.com/google-research/electra/issues/72", "https://github.com/google/automl/issues/495"]
+STAGES = ["input"]
+WORDINGS = [
+    r"(?#common)(corrupted|truncated) record at \d",
+    r"(Error recorded from infeed|tpu_estimator\.py).{0,1000}(corrupted|truncated) record at \d",
+    r"(corrupted|truncated) record at \d.{0,1000}(input_pipeline_task|tpu_estimator\.py)",
+    r"(corrupted|truncated) record at \d.{0,600}(TPUReplicate|tpu_compile_succeeded|/job:(tpu_)?worker)",
+]
+RELATED = ["input_ran_out"]

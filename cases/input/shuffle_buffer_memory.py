@@ -13,19 +13,8 @@ Tell apart: these log lines only say that filling took more than ten seconds. Th
 
 import tensorflow as tf
 
-SIGNS = ["large-shuffle"]
-SOURCES = [
-    "https://github.com/tensorflow/tensorflow/issues/32376",
-    "https://github.com/jkjung-avt/hand-detection-tutorial/issues/28",
-]
 SYMPTOM = "memory"
 MEMORY_LIMIT_MB = 200
-STAGES = ["input"]
-WORDINGS = [
-    r"(?#hint)Filling up shuffle buffer",
-    r"(?#hint)Shuffle buffer filled",
-    r"(Filling up shuffle buffer|Shuffle buffer filled).{0,200}\b[Kk]illed\b",
-]
 
 
 def records():
@@ -44,3 +33,16 @@ def broken(rig):
 def fixed(rig):
     images = records().shuffle(2048).map(decode)
     assert float(tf.reduce_mean(next(iter(images.batch(8))))) == 1.0
+
+
+SIGNS = ["large-shuffle"]
+SOURCES = [
+    "https://github.com/tensorflow/tensorflow/issues/32376",
+    "https://github.com/jkjung-avt/hand-detection-tutorial/issues/28",
+]
+STAGES = ["input"]
+WORDINGS = [
+    r"(?#hint)Filling up shuffle buffer",
+    r"(?#hint)Shuffle buffer filled",
+    r"(Filling up shuffle buffer|Shuffle buffer filled).{0,200}\b[Kk]illed\b",
+]

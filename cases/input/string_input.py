@@ -11,15 +11,8 @@ type for TPU: string`.
 
 import tensorflow as tf
 
-SOURCES = [
-    "https://github.com/tensorflow/tensorflow/issues/101188",
-    "https://github.com/tensorflow/tensorflow/issues/60092",
-]
 RAISES = ["InvalidArgumentError", "ValueError"]  # when run, and when only compiled
 MATCH = r"No registered '_Arg' OpKernel.*DT_STRING|Unsupported data type for TPU: string"
-STAGES = ["compile"]
-WORDINGS = [r"(?#fallback)No registered '_Arg' OpKernel for '?XLA_[CGT]PU_JIT.{0,300}DT_STRING"]
-RELATED = ["unsupported_dtype", "resource_in_step"]
 
 
 def lengths(texts):
@@ -36,3 +29,12 @@ def fixed(rig):
     step = rig.compile(lambda numbers: tf.reduce_sum(numbers))
     batches = tf.data.Dataset.from_tensors(["cat", "horse"]).map(lengths)
     assert int(step(next(iter(batches)))) == 8
+
+
+SOURCES = [
+    "https://github.com/tensorflow/tensorflow/issues/101188",
+    "https://github.com/tensorflow/tensorflow/issues/60092",
+]
+STAGES = ["compile"]
+WORDINGS = [r"(?#fallback)No registered '_Arg' OpKernel for '?XLA_[CGT]PU_JIT.{0,300}DT_STRING"]
+RELATED = ["unsupported_dtype", "resource_in_step"]

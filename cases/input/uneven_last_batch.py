@@ -13,17 +13,9 @@ Unconfirmed: no user's report of this was found. The source is the comparison th
 import numpy as np
 import tensorflow as tf
 
-SIGNS = ["may-follow-count"]
-SOURCES = ["https://github.com/tensorflow/tensorflow/blob/v2.19.1/tensorflow/python/tpu/tpu.py"]
 NEEDS = ["any-tpu"]
 RAISES = ["TypeError"]
 MATCH = r"'>' not supported between instances of 'int' and 'NoneType'"
-STAGES = ["trace"]
-WORDINGS = [
-    r"(_pad_all_input|maximum_static_shapes).{0,400}'>' not supported between instances of",
-    r"(?#common, guess)'>' not supported between instances of 'int' and 'NoneType'",
-]
-RELATED = ["partial_batch", "drop_remainder_validation"]
 
 
 def examples(strategy):
@@ -52,3 +44,13 @@ def fixed(rig):
     strategy = rig.strategy()
     batches = examples(strategy).batch(2 * strategy.num_replicas_in_sync, drop_remainder=True)
     np.testing.assert_allclose(loss(strategy, batches), 4.0, rtol=1e-5)
+
+
+SIGNS = ["may-follow-count"]
+SOURCES = ["https://github.com/tensorflow/tensorflow/blob/v2.19.1/tensorflow/python/tpu/tpu.py"]
+STAGES = ["trace"]
+WORDINGS = [
+    r"(_pad_all_input|maximum_static_shapes).{0,400}'>' not supported between instances of",
+    r"(?#common, guess)'>' not supported between instances of 'int' and 'NoneType'",
+]
+RELATED = ["partial_batch", "drop_remainder_validation"]

@@ -33,32 +33,9 @@ import jax.numpy as jnp
 import numpy as np
 
 FRAMEWORK = "jax"
-SOURCES = [
-    "https://github.com/jax-ml/jax/pull/39056",
-    "https://github.com/sail-sg/envpool/issues/172",
-    "https://github.com/jax-ml/jax/issues/10158",
-    "https://github.com/openxla/xla/issues/26995",
-]
 NEEDS = ["any-tpu"]
 RAISES = ["NotImplementedError"]
 MATCH = r"rule for primitive 'schur' not found for platform tpu"
-STAGES = ["compile"]
-WORDINGS = [
-    r"translation rule for primitive .{1,120} not found for platform '?tpu",
-    r"(decomposition|eigendecomposition) is only implemented on the CPU",
-    # vLLM says this of its own features, once at each start.
-    r"(?#guess)(?<!Pin memory )(?<!output processing )(?<!mode )is not (implemented|supported) on (the )?TPU"
-    r"(?!( for inference)?\. Execution will fail)( backend)?",
-    r"Element type \w+ is not supported on TPU",
-    r"While rewriting computation to not contain X64 element types",
-    r"Unexpected operand type for FFT: c128",
-    r"Custom emitter for \S{1,80} not found",
-    r"(?#common)is only implemented on (the )?CPU( and GPU)? backend",
-    r"XLA translation rule for .{1,80} on platform '?tpu'? not found",
-    r"EmitPythonCallback`? not supported on tpu backend",
-    r"No registered implementation for (FFI )?custom call to \S{1,80} for platform (TPU|tpu)",
-]
-RELATED = ["x64_on_tpu", "unsupported_op"]
 
 MATRIX = np.array([[2, 1], [0, 3]], "float32")
 
@@ -76,3 +53,28 @@ def fixed(rig):
         return jax.pure_callback(on_host, jax.ShapeDtypeStruct((), matrix.dtype), matrix)
 
     rig.compare(rig.compile(growth)(MATRIX), 3)
+
+
+SOURCES = [
+    "https://github.com/jax-ml/jax/pull/39056",
+    "https://github.com/sail-sg/envpool/issues/172",
+    "https://github.com/jax-ml/jax/issues/10158",
+    "https://github.com/openxla/xla/issues/26995",
+]
+STAGES = ["compile"]
+WORDINGS = [
+    r"translation rule for primitive .{1,120} not found for platform '?tpu",
+    r"(decomposition|eigendecomposition) is only implemented on the CPU",
+    # vLLM says this of its own features, once at each start.
+    r"(?#guess)(?<!Pin memory )(?<!output processing )(?<!mode )is not (implemented|supported) on (the )?TPU"
+    r"(?!( for inference)?\. Execution will fail)( backend)?",
+    r"Element type \w+ is not supported on TPU",
+    r"While rewriting computation to not contain X64 element types",
+    r"Unexpected operand type for FFT: c128",
+    r"Custom emitter for \S{1,80} not found",
+    r"(?#common)is only implemented on (the )?CPU( and GPU)? backend",
+    r"XLA translation rule for .{1,80} on platform '?tpu'? not found",
+    r"EmitPythonCallback`? not supported on tpu backend",
+    r"No registered implementation for (FFI )?custom call to \S{1,80} for platform (TPU|tpu)",
+]
+RELATED = ["x64_on_tpu", "unsupported_op"]

@@ -17,20 +17,8 @@ import jax
 import numpy as np
 
 FRAMEWORK = "jax"
-SOURCES = [
-    "https://github.com/google-deepmind/tapnet/issues/44",
-    "https://github.com/pytorch/xla/issues/1509",
-    "https://github.com/pytorch/xla/blob/v2.9.0/docs/source/learn/troubleshoot.md",
-]
 SYMPTOM = "wrong-value"
 MATCH = r"expected 1, got 5"
-STAGES = ["run", "compile"]
-WORDINGS = [
-    r"(?#hint)TRACING CACHE MISS",
-    r"(?#hint)pt-xla-profiler: CompileTime too (frequent|slow)",
-    r"(?#hint)re-tracing function .{1,200} for `jit`, but 'no_tracing' is set",
-]
-SIGNS = ["recompiles"]
 
 SENTENCES = [np.ones(length, "float32") for length in (3, 5, 8, 13, 21)]
 
@@ -50,3 +38,17 @@ def broken(rig):
 def fixed(rig):
     batches = [np.pad(sentence, (0, 32 - len(sentence))) for sentence in SENTENCES]
     rig.compare(compilations_for(rig.compile(lambda tokens: tokens.sum()), batches), 1)
+
+
+SOURCES = [
+    "https://github.com/google-deepmind/tapnet/issues/44",
+    "https://github.com/pytorch/xla/issues/1509",
+    "https://github.com/pytorch/xla/blob/v2.9.0/docs/source/learn/troubleshoot.md",
+]
+STAGES = ["run", "compile"]
+WORDINGS = [
+    r"(?#hint)TRACING CACHE MISS",
+    r"(?#hint)pt-xla-profiler: CompileTime too (frequent|slow)",
+    r"(?#hint)re-tracing function .{1,200} for `jit`, but 'no_tracing' is set",
+]
+SIGNS = ["recompiles"]

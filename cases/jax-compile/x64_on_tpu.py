@@ -17,21 +17,9 @@ import jax.numpy as jnp
 import numpy as np
 
 FRAMEWORK = "jax"
-SOURCES = [
-    "https://github.com/jax-ml/jax/issues/10158",
-    "https://github.com/jax-ml/jax/issues/19769",
-    "https://github.com/pytorch/pytorch/pull/176206",
-    "https://github.com/openxla/xla/issues/26995",
-]
 NEEDS = ["tpu-compiler"]
 RAISES = ["JaxRuntimeError", "XlaRuntimeError"]
 MATCH = r"(C128|c128|X64)"
-STAGES = ["compile"]
-WORDINGS = [
-    r"(?#fallback)Element type (C128|F64) is not supported on TPU",
-    r"(?#fallback)While rewriting computation to not contain X64 element types",
-    r"(?#fallback)Unexpected operand type for FFT: c128",
-]
 
 jax.config.update("jax_enable_x64", True)
 SAMPLES = np.array([1.0, 2.0, 3.0, 4.0])
@@ -45,3 +33,17 @@ def broken(rig):
 def fixed(rig):
     spectrum = rig.compile(lambda signal: jnp.fft.fft(signal.astype(jnp.float32)))
     rig.compare(spectrum(SAMPLES), np.fft.fft(SAMPLES), tolerance=1e-3)
+
+
+SOURCES = [
+    "https://github.com/jax-ml/jax/issues/10158",
+    "https://github.com/jax-ml/jax/issues/19769",
+    "https://github.com/pytorch/pytorch/pull/176206",
+    "https://github.com/openxla/xla/issues/26995",
+]
+STAGES = ["compile"]
+WORDINGS = [
+    r"(?#fallback)Element type (C128|F64) is not supported on TPU",
+    r"(?#fallback)While rewriting computation to not contain X64 element types",
+    r"(?#fallback)Unexpected operand type for FFT: c128",
+]

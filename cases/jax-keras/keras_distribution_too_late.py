@@ -9,11 +9,9 @@ Fix: set the distribution first, then build or load every part of the model.
 import keras
 
 FRAMEWORK = "jax"
-SOURCES = ["https://github.com/keras-team/keras-hub/pull/2820", "https://github.com/keras-team/keras/issues/21634"]
 NEEDS = ["keras>=3", "cores>=2"]
 SYMPTOM = "wrong-value"
 MATCH = r"got 1$"
-RELATED = ["model_outside_scope", "keras_layout_unmatched", "unsharded_state"]
 
 
 def model_parallel(cores):
@@ -38,3 +36,7 @@ def fixed(rig):
     keras.distribution.set_distribution(model_parallel(cores))
     model = build()
     rig.compare(len(model.weights[0].value.devices()), cores)
+
+
+SOURCES = ["https://github.com/keras-team/keras-hub/pull/2820", "https://github.com/keras-team/keras/issues/21634"]
+RELATED = ["model_outside_scope", "keras_layout_unmatched", "unsharded_state"]

@@ -11,7 +11,6 @@ import keras
 import numpy as np
 
 FRAMEWORK = "jax"
-SOURCES = ["https://github.com/keras-team/keras-hub/issues/2806", "https://github.com/keras-team/keras-hub/pull/2842"]
 NEEDS = ["keras>=3", "cores>=2"]
 SYMPTOM = "wrong-value"
 MATCH = r"got 64$"
@@ -34,3 +33,6 @@ def broken(rig):
 def fixed(rig):
     cores = len(rig.devices())
     rig.compare(columns_on_each_core(".*ffw_up/kernel", cores), 64 // cores)
+
+
+SOURCES = ["https://github.com/keras-team/keras-hub/issues/2806", "https://github.com/keras-team/keras-hub/pull/2842"]

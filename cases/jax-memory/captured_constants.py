@@ -11,18 +11,8 @@ import jax
 import numpy as np
 
 FRAMEWORK = "jax"
-SOURCES = [
-    "https://github.com/jax-ml/jax/pull/28157",
-    "https://github.com/vllm-project/tpu-inference/pull/1192",
-    "https://github.com/jax-ml/jax/issues/16278",
-]
 SYMPTOM = "warning"
 MATCH = r"A large amount of constants were captured during lowering|Closed-over constant"
-STAGES = ["compile"]
-WORDINGS = [
-    r"(?#hint)A large amount of constants were captured during lowering",
-    r"(?#hint)Warning: Closed-over constant <class",
-]
 
 jax.config.update("jax_captured_constants_warn_bytes", 10**6)
 TABLE = np.arange(4096 * 128, dtype="float32").reshape(4096, 128)
@@ -36,3 +26,15 @@ def broken(rig):
 def fixed(rig):
     embed = rig.compile(lambda table, token: jax.numpy.take(table, token, axis=0))
     rig.compare(embed(TABLE, 7), TABLE[7])
+
+
+SOURCES = [
+    "https://github.com/jax-ml/jax/pull/28157",
+    "https://github.com/vllm-project/tpu-inference/pull/1192",
+    "https://github.com/jax-ml/jax/issues/16278",
+]
+STAGES = ["compile"]
+WORDINGS = [
+    r"(?#hint)A large amount of constants were captured during lowering",
+    r"(?#hint)Warning: Closed-over constant <class",
+]

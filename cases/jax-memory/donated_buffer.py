@@ -16,23 +16,8 @@ the cause, set `XLA_ENABLE_PARAM_ALIASING=0`, which costs memory.
 import jax.numpy as jnp
 
 FRAMEWORK = "jax"
-SOURCES = [
-    "https://github.com/jax-ml/jax/issues/3412",
-    "https://github.com/jax-ml/jax/issues/9237",
-    "https://github.com/keras-team/keras/issues/20936",
-    "https://github.com/pytorch/xla/issues/7647",
-]
 RAISES = ["RuntimeError"]
 MATCH = r"Array has been deleted"
-STAGES = ["run"]
-WORDINGS = [
-    r"Array has been deleted",
-    r"[Bb]uffer has been deleted or donated",
-    r"Donation requested for invalid buffer",
-    r"called on (deleted or donated|invalid) buffer",
-    r"Attempt to (donate the same buffer twice|use a buffer that was previously donated)",
-]
-RELATED = ["donation_unusable"]
 
 
 def broken(rig):
@@ -49,3 +34,20 @@ def fixed(rig):
     best = jnp.copy(weights)
     weights = step(weights)
     rig.compare(best - weights, [1, 1, 1, 1])
+
+
+SOURCES = [
+    "https://github.com/jax-ml/jax/issues/3412",
+    "https://github.com/jax-ml/jax/issues/9237",
+    "https://github.com/keras-team/keras/issues/20936",
+    "https://github.com/pytorch/xla/issues/7647",
+]
+STAGES = ["run"]
+WORDINGS = [
+    r"Array has been deleted",
+    r"[Bb]uffer has been deleted or donated",
+    r"Donation requested for invalid buffer",
+    r"called on (deleted or donated|invalid) buffer",
+    r"Attempt to (donate the same buffer twice|use a buffer that was previously donated)",
+]
+RELATED = ["donation_unusable"]

@@ -9,9 +9,7 @@ Fix: donate only the state, and return it with the types and shardings that it c
 import jax.numpy as jnp
 
 FRAMEWORK = "jax"
-SOURCES = ["https://github.com/jax-ml/jax/issues/9237"]
 SYMPTOM = "warning"
-STAGES = ["compile"]
 MATCH = r"Some donated buffers were not usable"
 
 
@@ -27,3 +25,7 @@ def broken(rig):
 def fixed(rig):
     step = rig.compile(update, donate_argnums=0)
     rig.compare(step(jnp.full(4, 3.0), jnp.ones((16, 128))), [2, 2, 2, 2])
+
+
+SOURCES = ["https://github.com/jax-ml/jax/issues/9237"]
+STAGES = ["compile"]

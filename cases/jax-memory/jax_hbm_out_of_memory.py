@@ -14,28 +14,9 @@ import jax
 import numpy as np
 
 FRAMEWORK = "jax"
-SOURCES = [
-    "https://github.com/erfanzar/EasyDeL/issues/78",
-    "https://github.com/erfanzar/EasyDeL/issues/166",
-    "https://github.com/huggingface/diffusers/issues/856",
-]
 NEEDS = ["tpu-compiler"]
 RAISES = ["JaxRuntimeError", "XlaRuntimeError"]
 MATCH = r"RESOURCE_EXHAUSTED.*(hbm|HBM)"
-STAGES = ["compile", "run"]
-WORDINGS = [
-    r"Ran out of memory in memory space hbm",
-    r"CompileTimeHbmOom",
-    r"Ran out of memory on HBM",
-    r"Runtime(Buffer|Program)AllocationFailure",
-    r"Error (allocating device buffer|loading program.{0,100}): Attempting to (allocate|reserve)",
-    r"TPU TensorCore Hbm usage: .{1,80}exceeding available bytes",
-    r"would exceed memory \(size=\d+\).{0,200}space=hbm",
-    r"Total hbm usage >= ",
-    r"(?#fallback)Allocation type: HLO temp",
-]
-SIGNS = ["step-too-large", "may-follow-shape"]
-RELATED = ["hbm_out_of_memory", "unsharded_state"]
 
 REAL = jax.ShapeDtypeStruct((2048, 4096, 64), "float32")
 SAMPLE = np.ones((2, 8, 4), "float32")
@@ -55,3 +36,24 @@ def fixed(rig):
     step = rig.compile(lambda batch: jax.lax.map(attention_gradient, batch))
     step.lower(REAL).compile()
     rig.compare(step(SAMPLE), SAMPLE)
+
+
+SOURCES = [
+    "https://github.com/erfanzar/EasyDeL/issues/78",
+    "https://github.com/erfanzar/EasyDeL/issues/166",
+    "https://github.com/huggingface/diffusers/issues/856",
+]
+STAGES = ["compile", "run"]
+WORDINGS = [
+    r"Ran out of memory in memory space hbm",
+    r"CompileTimeHbmOom",
+    r"Ran out of memory on HBM",
+    r"Runtime(Buffer|Program)AllocationFailure",
+    r"Error (allocating device buffer|loading program.{0,100}): Attempting to (allocate|reserve)",
+    r"TPU TensorCore Hbm usage: .{1,80}exceeding available bytes",
+    r"would exceed memory \(size=\d+\).{0,200}space=hbm",
+    r"Total hbm usage >= ",
+    r"(?#fallback)Allocation type: HLO temp",
+]
+SIGNS = ["step-too-large", "may-follow-shape"]
+RELATED = ["hbm_out_of_memory", "unsharded_state"]

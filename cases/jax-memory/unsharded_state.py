@@ -15,16 +15,9 @@ from jax.sharding import NamedSharding
 from jax.sharding import PartitionSpec as P
 
 FRAMEWORK = "jax"
-SOURCES = [
-    "https://github.com/jax-ml/jax/issues/14075",
-    "https://github.com/keras-team/keras/issues/21634",
-    "https://github.com/huggingface/diffusers/issues/8358",
-]
 NEEDS = ["tpu-compiler", "cores>=8"]
 RAISES = ["JaxRuntimeError", "XlaRuntimeError"]
 MATCH = r"RESOURCE_EXHAUSTED.*(hbm|HBM)"
-STAGES = ["run", "compile"]
-WORDINGS = [r"(?#fallback)Error allocating device buffer: Attempting to allocate"]
 
 REAL = jax.ShapeDtypeStruct((102_400, 102_400), "float32")  # 39 GiB
 SAMPLE = np.ones((128, 128), "float32")
@@ -46,3 +39,12 @@ def fixed(rig):
     step = rig.compile(decay, in_shardings=layout, donate_argnums=0)
     step.lower(REAL).compile()
     rig.compare(step(SAMPLE), SAMPLE / 2)
+
+
+SOURCES = [
+    "https://github.com/jax-ml/jax/issues/14075",
+    "https://github.com/keras-team/keras/issues/21634",
+    "https://github.com/huggingface/diffusers/issues/8358",
+]
+STAGES = ["run", "compile"]
+WORDINGS = [r"(?#fallback)Error allocating device buffer: Attempting to allocate"]

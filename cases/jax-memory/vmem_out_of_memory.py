@@ -18,27 +18,9 @@ import jax.numpy as jnp
 from jax.experimental import pallas as pl
 
 FRAMEWORK = "jax"
-SIGNS = ["may-follow-shape"]
-SOURCES = [
-    "https://github.com/pytorch/xla/issues/8429",
-    "https://github.com/pytorch/xla/issues/9524",
-    "https://github.com/tensorflow/tensorflow/issues/26893",
-    "https://github.com/vllm-project/vllm/pull/9350",
-]
 NEEDS = ["tpu-compiler"]
 RAISES = ["JaxRuntimeError", "XlaRuntimeError"]
 MATCH = r"RESOURCE_EXHAUSTED.*vmem"
-STAGES = ["compile"]
-WORDINGS = [
-    r"Ran out of memory in memory space [vs]mem",
-    r"Exceeded [vs]mem capacity",
-    r"would exceed memory \(size=\d+\).{0,200}space=[vs]mem",
-    r"CompileTimeScopedVmemOom",
-    r"exceeded scoped vmem limit",
-    r"(tpu_custom_call|/pallas_call).{0,1000}Allocation type: scoped",
-    r"(?#common, hint)\bVMEM OOM\b",
-]
-RELATED = ["vmem_scoped_limit"]
 
 OUT = jax.ShapeDtypeStruct((8192, 4096), "float32")
 
@@ -60,3 +42,23 @@ def fixed(rig):
     block = pl.BlockSpec((128, 4096), lambda i: (i, 0))
     kernel = pl.pallas_call(double, OUT, grid=(8192 // 128,), in_specs=[block], out_specs=block)
     rig.compare(rig.compile(lambda: kernel(jnp.ones(OUT.shape)).min())(), 2)
+
+
+SIGNS = ["may-follow-shape"]
+SOURCES = [
+    "https://github.com/pytorch/xla/issues/8429",
+    "https://github.com/pytorch/xla/issues/9524",
+    "https://github.com/tensorflow/tensorflow/issues/26893",
+    "https://github.com/vllm-project/vllm/pull/9350",
+]
+STAGES = ["compile"]
+WORDINGS = [
+    r"Ran out of memory in memory space [vs]mem",
+    r"Exceeded [vs]mem capacity",
+    r"would exceed memory \(size=\d+\).{0,200}space=[vs]mem",
+    r"CompileTimeScopedVmemOom",
+    r"exceeded scoped vmem limit",
+    r"(tpu_custom_call|/pallas_call).{0,1000}Allocation type: scoped",
+    r"(?#common, hint)\bVMEM OOM\b",
+]
+RELATED = ["vmem_scoped_limit"]

@@ -18,17 +18,9 @@ from jax.experimental import pallas as pl
 from jax.experimental.pallas import tpu as pltpu
 
 FRAMEWORK = "jax"
-SIGNS = ["may-follow-shape"]
-SOURCES = [
-    "https://github.com/vllm-project/tpu-inference/pull/3407",
-    "https://github.com/jax-ml/jax/issues/38988",
-    "https://github.com/pytorch/xla/pull/9346",
-]
 NEEDS = ["tpu-compiler"]
 RAISES = ["JaxRuntimeError", "XlaRuntimeError"]
 MATCH = r"exceeded scoped vmem limit"
-STAGES = ["compile"]
-WORDINGS = [r"(?#fallback)exceeded scoped vmem limit", r"(?#fallback)CompileTimeScopedVmemOom"]
 
 OUT = jax.ShapeDtypeStruct((5120, 1024), "float32")
 BLOCK = pl.BlockSpec((2560, 1024), lambda i: (i, 0))  # 10 MiB, held twice for the input and twice for the output
@@ -51,3 +43,13 @@ def broken(rig):
 def fixed(rig):
     kernel = pl.pallas_call(double, OUT, **TILING, compiler_params=pltpu.CompilerParams(vmem_limit_bytes=48 * 2**20))
     rig.compare(rig.compile(kernel)(jnp.ones(OUT.shape)).min(), 2)
+
+
+SIGNS = ["may-follow-shape"]
+SOURCES = [
+    "https://github.com/vllm-project/tpu-inference/pull/3407",
+    "https://github.com/jax-ml/jax/issues/38988",
+    "https://github.com/pytorch/xla/pull/9346",
+]
+STAGES = ["compile"]
+WORDINGS = [r"(?#fallback)exceeded scoped vmem limit", r"(?#fallback)CompileTimeScopedVmemOom"]

@@ -10,10 +10,6 @@ import jax.numpy as jnp
 import numpy as np
 
 FRAMEWORK = "jax"
-SOURCES = [
-    "https://github.com/sgl-project/sglang-jax/issues/1472",
-    "https://github.com/huggingface/transformers/pull/29285",
-]
 SYMPTOM = "wrong-value"
 
 FREQUENCIES = (10_000 ** -(np.arange(1, 5) / 64)).astype("float32")
@@ -32,3 +28,9 @@ def broken(rig):
 def fixed(rig):
     frequencies = FREQUENCIES
     rig.compare(rig.compile(cosines)(4095, frequencies).astype("float32"), RIGHT, tolerance=0.01)
+
+
+SOURCES = [
+    "https://github.com/sgl-project/sglang-jax/issues/1472",
+    "https://github.com/huggingface/transformers/pull/29285",
+]

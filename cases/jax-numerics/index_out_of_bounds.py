@@ -11,8 +11,6 @@ import jax.numpy as jnp
 import numpy as np
 
 FRAMEWORK = "jax"
-SIGNS = ["may-follow-values"]
-SOURCES = ["https://github.com/jax-ml/jax/issues/3774", "https://github.com/google/flax/issues/136"]
 SYMPTOM = "wrong-value"
 MATCH = r"expected \[ ?2, +7, +8, +9\], got \[2, 7, 7, 7\]"
 
@@ -27,3 +25,7 @@ def broken(rig):
 def fixed(rig):
     embed = rig.compile(lambda table, ids: table[ids])
     rig.compare(embed(jnp.arange(IDS.max() + 1), IDS), IDS)
+
+
+SIGNS = ["may-follow-values"]
+SOURCES = ["https://github.com/jax-ml/jax/issues/3774", "https://github.com/google/flax/issues/136"]

@@ -17,12 +17,6 @@ import jax.numpy as jnp
 import numpy as np
 
 FRAMEWORK = "jax"
-SIGNS = ["rounding-matters"]
-SOURCES = [
-    "https://github.com/jax-ml/jax/issues/9973",
-    "https://github.com/jax-ml/jax/issues/10413",
-    "https://github.com/jax-ml/jax/issues/16349",
-]
 NEEDS = ["tpu-compiler", "or-gpu"]
 SYMPTOM = "wrong-value"
 MATCH = r"expected 'highest', got 'default'|expected 128\.1, got 128$"
@@ -50,3 +44,11 @@ def broken(rig):
 def fixed(rig):
     product = rig.compile(lambda a, b: jnp.matmul(a, b, precision="highest"))
     judge(rig, product)
+
+
+SIGNS = ["rounding-matters"]
+SOURCES = [
+    "https://github.com/jax-ml/jax/issues/9973",
+    "https://github.com/jax-ml/jax/issues/10413",
+    "https://github.com/jax-ml/jax/issues/16349",
+]

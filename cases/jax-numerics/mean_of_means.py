@@ -10,14 +10,9 @@ import jax
 import numpy as np
 
 FRAMEWORK = "jax"
-SOURCES = [
-    "https://github.com/huggingface/transformers/pull/19494",
-    "https://github.com/huggingface/transformers/pull/18458",
-]
 NEEDS = ["cores>=2"]
 SYMPTOM = "wrong-value"
 MATCH = r"expected 2, got 3\.5"
-RELATED = ["replica_loss_scaling"]
 
 LOSSES = np.array([[1, 1, 1, 1], [6, 0, 0, 0]], "float32")
 MASK = LOSSES > 0
@@ -35,3 +30,10 @@ def fixed(rig):
         return jax.lax.psum(losses.sum(), "cores") / jax.lax.psum(mask.sum(), "cores")
 
     rig.compare(jax.pmap(loss, "cores", devices=rig.devices()[:2])(LOSSES, MASK)[0], LOSSES[MASK].mean())
+
+
+SOURCES = [
+    "https://github.com/huggingface/transformers/pull/19494",
+    "https://github.com/huggingface/transformers/pull/18458",
+]
+RELATED = ["replica_loss_scaling"]

@@ -13,26 +13,9 @@ import numpy as np
 from jax.experimental.pallas.ops.tpu.flash_attention import flash_attention
 
 FRAMEWORK = "jax"
-SIGNS = ["may-follow-shape"]
-SOURCES = [
-    "https://github.com/erfanzar/EasyDeL/issues/128",
-    "https://github.com/jax-ml/jax/issues/30861",
-    "https://github.com/vllm-project/vllm/issues/10343",
-]
 NEEDS = ["any-tpu"]
 RAISES = ["ValueError"]
 MATCH = r"block_q=128 should be smaller or equal to q_seq_len=77"
-STAGES = ["trace"]
-WORDINGS = [
-    r"block_\w+=\d+ should be smaller or equal to \w+=\d+",
-    r"(q|kv)_seq_len=\d+ should be divisible by block_\w+=\d+",
-    r"(q|kv)_block_size=\d+ should divide (q|kv)_seq_len",
-    r"\b(block_k\w{0,12}|bkv\w{0,8}|head_dim)=\d+ (should|must) be a multiple of 128",
-    r"\bhead_dim_\w{1,4}=\d+ (should|must) be a multiple of 128",
-    r"NotImplementedError: Head size must be a multiple of 128",
-    r"(kv block size|block_kv|block_q) must be a multiple of 128",
-    r"\bbkv=\d+ (should|must) be a multiple of bkv_compute=",
-]
 
 X = np.ones((1, 2, 77, 128), "float32")  # batch, heads, positions, width
 
@@ -50,3 +33,22 @@ def fixed(rig):
         return flash_attention(x, x, x, causal=True)[:, :, :length]
 
     rig.compare(rig.compile(attend)(X), X, tolerance=0.01)
+
+
+SIGNS = ["may-follow-shape"]
+SOURCES = [
+    "https://github.com/erfanzar/EasyDeL/issues/128",
+    "https://github.com/jax-ml/jax/issues/30861",
+    "https://github.com/vllm-project/vllm/issues/10343",
+]
+STAGES = ["trace"]
+WORDINGS = [
+    r"block_\w+=\d+ should be smaller or equal to \w+=\d+",
+    r"(q|kv)_seq_len=\d+ should be divisible by block_\w+=\d+",
+    r"(q|kv)_block_size=\d+ should divide (q|kv)_seq_len",
+    r"\b(block_k\w{0,12}|bkv\w{0,8}|head_dim)=\d+ (should|must) be a multiple of 128",
+    r"\bhead_dim_\w{1,4}=\d+ (should|must) be a multiple of 128",
+    r"NotImplementedError: Head size must be a multiple of 128",
+    r"(kv block size|block_kv|block_q) must be a multiple of 128",
+    r"\bbkv=\d+ (should|must) be a multiple of bkv_compute=",
+]

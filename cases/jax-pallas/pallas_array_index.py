@@ -11,17 +11,9 @@ from jax.experimental import pallas as pl
 from jax.experimental.pallas import tpu as pltpu
 
 FRAMEWORK = "jax"
-SOURCES = ["https://github.com/jax-ml/jax/issues/25230"]
 NEEDS = ["any-tpu"]
 RAISES = ["Exception"]
 MATCH = r"Cannot do int indexing on TPU"
-STAGES = ["compile"]
-WORDINGS = [
-    r"Cannot do int indexing on TPU",
-    r"`broadcast_to` is a Triton-specific primitive",
-    r"Can only use \(\)-shaped and slice indexing",
-    r"Can only use integer and slice indexing",
-]
 
 TABLE = np.arange(16 * 128, dtype="float32").reshape(16, 128)
 ROWS = np.array([3, 1, 4, 1, 5, 9, 2, 6], "int32")
@@ -43,3 +35,13 @@ def fixed(rig):
 
     lookup = pl.pallas_call(kernel, OUT, in_specs=[pl.BlockSpec(memory_space=pltpu.SMEM), pl.BlockSpec()])
     rig.compare(rig.compile(lookup)(ROWS, TABLE), TABLE[ROWS])
+
+
+SOURCES = ["https://github.com/jax-ml/jax/issues/25230"]
+STAGES = ["compile"]
+WORDINGS = [
+    r"Cannot do int indexing on TPU",
+    r"`broadcast_to` is a Triton-specific primitive",
+    r"Can only use \(\)-shaped and slice indexing",
+    r"Can only use integer and slice indexing",
+]

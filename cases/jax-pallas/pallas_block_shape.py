@@ -12,26 +12,9 @@ import numpy as np
 from jax.experimental import pallas as pl
 
 FRAMEWORK = "jax"
-SIGNS = ["may-follow-shape"]
-SOURCES = [
-    "https://github.com/jax-ml/jax/issues/24415",
-    "https://github.com/jax-ml/jax/issues/25379",
-    "https://github.com/sgl-project/sglang-jax/issues/1546",
-]
 NEEDS = ["any-tpu"]
 RAISES = ["ValueError"]
 MATCH = r"last two dimensions of your block shape are divisible by 8 and 128"
-STAGES = ["compile"]
-WORDINGS = [
-    r"last two dimensions of your block shape are",
-    r"Pallas TPU lowering currently (requires that rank 1 block shapes|supports only blocks of rank)",
-    r"CompileTimeMosaicMisalignedBlockAndTiling",
-    r"block shape .{1,60} is not divisible by tiling evenly",
-    r"Failed to set window params for input",
-    r"Failed to verify layout for Mosaic kernel operand",
-    r"Matmul operand ?[lr]hs must have a shape divisible by",
-    r"Pallas TPU lowering currently supports in memory space ANY only blocks",
-]
 
 X = np.arange(60 * 128, dtype="float32").reshape(60, 128)
 
@@ -51,3 +34,22 @@ def broken(rig):
 
 def fixed(rig):
     rig.compare(rig.compile(lambda x: double(x, rows=8))(X), 2 * X)
+
+
+SIGNS = ["may-follow-shape"]
+SOURCES = [
+    "https://github.com/jax-ml/jax/issues/24415",
+    "https://github.com/jax-ml/jax/issues/25379",
+    "https://github.com/sgl-project/sglang-jax/issues/1546",
+]
+STAGES = ["compile"]
+WORDINGS = [
+    r"last two dimensions of your block shape are",
+    r"Pallas TPU lowering currently (requires that rank 1 block shapes|supports only blocks of rank)",
+    r"CompileTimeMosaicMisalignedBlockAndTiling",
+    r"block shape .{1,60} is not divisible by tiling evenly",
+    r"Failed to set window params for input",
+    r"Failed to verify layout for Mosaic kernel operand",
+    r"Matmul operand ?[lr]hs must have a shape divisible by",
+    r"Pallas TPU lowering currently supports in memory space ANY only blocks",
+]

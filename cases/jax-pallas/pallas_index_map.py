@@ -17,19 +17,8 @@ from jax.experimental import pallas as pl
 from jax.experimental.pallas import tpu as pltpu
 
 FRAMEWORK = "jax"
-SOURCES = [
-    "https://github.com/jax-ml/jax/issues/23181",
-    "https://github.com/jax-ml/jax/issues/38497",
-    "https://github.com/jax-ml/jax/pull/31707",
-]
 RAISES = ["JaxRuntimeError", "XlaRuntimeError"]
 MATCH = r"Out-of-bounds (block index|read of) .*reading \[\(slice\(64, 72.* has shape \(32, 128\)"
-STAGES = ["run"]
-WORDINGS = [
-    r"Out-of-bounds block index \([^)]*\) for (input|output)",
-    r"Out-of-bounds read of \(\d+ \d+ any \d+\): reading",
-]
-RELATED = ["core_halted", "pallas_block_shape"]
 
 X = np.arange(32 * 128, dtype="float32").reshape(32, 128)
 OUT = jax.ShapeDtypeStruct(X.shape, X.dtype)
@@ -51,3 +40,16 @@ def broken(rig):
 def fixed(rig):
     block = pl.BlockSpec((8, 128), lambda i: (i, 0))
     rig.compare(double(X, block), 2 * X)
+
+
+SOURCES = [
+    "https://github.com/jax-ml/jax/issues/23181",
+    "https://github.com/jax-ml/jax/issues/38497",
+    "https://github.com/jax-ml/jax/pull/31707",
+]
+STAGES = ["run"]
+WORDINGS = [
+    r"Out-of-bounds block index \([^)]*\) for (input|output)",
+    r"Out-of-bounds read of \(\d+ \d+ any \d+\): reading",
+]
+RELATED = ["core_halted", "pallas_block_shape"]

@@ -14,24 +14,9 @@ import numpy as np
 from jax.experimental import pallas as pl
 
 FRAMEWORK = "jax"
-SOURCES = [
-    "https://github.com/jax-ml/jax/issues/37367",
-    "https://github.com/jax-ml/jax/issues/23989",
-    "https://github.com/pytorch/helion/pull/2141",
-]
 NEEDS = ["tpu-compiler"]
 RAISES = ["MosaicError", "JaxRuntimeError", "XlaRuntimeError"]
 MATCH = r"Mosaic failed to compile TPU kernel.*matmul"
-STAGES = ["compile"]
-WORDINGS = [
-    r"Expected matmul acc to be 32-bit",
-    r"Mosaic failed to compile TPU kernel.{0,120}Bad (lhs|rhs|acc)",
-    r"Unsupported input data type in matrix multiplication",
-    r"CompileTimeMosaicUnsupportedRhsType",
-    r"Unsupported matmul RHS type",
-    r"The MLIR operation involved:.{0,40}(tpu|xir)\.matmul",
-    r"is not supported for dot_general \(matmul\) on the Pallas Mosaic TPU backend",
-]
 
 X = np.ones((128, 128), "int32")
 OUT = jax.ShapeDtypeStruct(X.shape, X.dtype)
@@ -50,3 +35,20 @@ def fixed(rig):
         out_ref[...] = jnp.dot(a, b, preferred_element_type=jnp.float32).astype(out_ref.dtype)
 
     rig.compare(rig.compile(pl.pallas_call(kernel, OUT))(X, X), X @ X)
+
+
+SOURCES = [
+    "https://github.com/jax-ml/jax/issues/37367",
+    "https://github.com/jax-ml/jax/issues/23989",
+    "https://github.com/pytorch/helion/pull/2141",
+]
+STAGES = ["compile"]
+WORDINGS = [
+    r"Expected matmul acc to be 32-bit",
+    r"Mosaic failed to compile TPU kernel.{0,120}Bad (lhs|rhs|acc)",
+    r"Unsupported input data type in matrix multiplication",
+    r"CompileTimeMosaicUnsupportedRhsType",
+    r"Unsupported matmul RHS type",
+    r"The MLIR operation involved:.{0,40}(tpu|xir)\.matmul",
+    r"is not supported for dot_general \(matmul\) on the Pallas Mosaic TPU backend",
+]

@@ -13,15 +13,34 @@ import numpy as np
 from jax.experimental import pallas as pl
 
 FRAMEWORK = "jax"
+NEEDS = ["tpu-compiler"]
+RAISES = ["MosaicError", "JaxRuntimeError", "XlaRuntimeError"]
+MATCH = r"Mosaic failed to compile TPU kernel.*arith\.addi"
+
+X = np.full((32, 128), 21, "int8")
+OUT = jax.ShapeDtypeStruct(X.shape, X.dtype)
+
+
+def broken(rig):
+    def kernel(a_ref, b_ref, out_ref):
+        out_ref[...] = a_ref[...] + b_ref[...]
+
+    rig.compare(rig.compile(pl.pallas_call(kernel, OUT))(X, X), X + X)
+
+
+def fixed(rig):
+    def kernel(a_ref, b_ref, out_ref):
+        out_ref[...] = (a_ref[...].astype(jnp.int32) + b_ref[...].astype(jnp.int32)).astype(jnp.int8)
+
+    rig.compare(rig.compile(pl.pallas_call(kernel, OUT))(X, X), X + X)
+
+
 SOURCES = [
     "https://github.com/jax-ml/jax/issues/22204",
     "https://github.com/jax-ml/jax/issues/34001",
     "https://github.com/jax-ml/jax/issues/18388",
     "https://github.com/jax-ml/jax/issues/39366",
 ]
-NEEDS = ["tpu-compiler"]
-RAISES = ["MosaicError", "JaxRuntimeError", "XlaRuntimeError"]
-MATCH = r"Mosaic failed to compile TPU kernel.*arith\.addi"
 STAGES = ["compile"]
 WORDINGS = [
     r"(?#fallback)Mosaic failed to compile TPU kernel",
@@ -58,20 +77,3 @@ WORDINGS = [
     r"(?#hint)#tpu\.memory_space<\w{1,20}>>.{0,100}\) -> vector<",
 ]
 RELATED = ["pallas_block_shape", "pallas_unsupported_dtype", "pallas_shape_cast", "pallas_matmul_types"]
-
-X = np.full((32, 128), 21, "int8")
-OUT = jax.ShapeDtypeStruct(X.shape, X.dtype)
-
-
-def broken(rig):
-    def kernel(a_ref, b_ref, out_ref):
-        out_ref[...] = a_ref[...] + b_ref[...]
-
-    rig.compare(rig.compile(pl.pallas_call(kernel, OUT))(X, X), X + X)
-
-
-def fixed(rig):
-    def kernel(a_ref, b_ref, out_ref):
-        out_ref[...] = (a_ref[...].astype(jnp.int32) + b_ref[...].astype(jnp.int32)).astype(jnp.int8)
-
-    rig.compare(rig.compile(pl.pallas_call(kernel, OUT))(X, X), X + X)

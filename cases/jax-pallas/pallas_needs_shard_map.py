@@ -13,18 +13,10 @@ from jax.sharding import NamedSharding
 from jax.sharding import PartitionSpec as P
 
 FRAMEWORK = "jax"
-SOURCES = ["https://github.com/erfanzar/EasyDeL/issues/149", "https://github.com/marin-community/marin/pull/6910"]
 NEEDS = ["any-tpu", "cores>=2"]
 WITH_COMPILER = True
 RAISES = ["NotImplementedError"]
 MATCH = r"Mosaic kernels cannot be automatically partitioned"
-STAGES = ["compile"]
-WORDINGS = [
-    r"Mosaic kernels cannot be automatically partitioned",
-    r"Cannot use communication in pallas_call without shard_map",
-    r"Cannot use axis names in pallas_call without shard_map",
-    r"Replica lowering for Mosaic kernels not implemented",
-]
 
 X = np.arange(256 * 128, dtype="float32").reshape(256, 128)
 
@@ -46,3 +38,13 @@ def fixed(rig):
     mesh = rig.mesh()
     step = rig.compile(jax.shard_map(double, mesh=mesh, in_specs=P("data"), out_specs=P("data"), check_vma=False))
     rig.compare(step(jax.device_put(X, NamedSharding(mesh, P("data")))), 2 * X)
+
+
+SOURCES = ["https://github.com/erfanzar/EasyDeL/issues/149", "https://github.com/marin-community/marin/pull/6910"]
+STAGES = ["compile"]
+WORDINGS = [
+    r"Mosaic kernels cannot be automatically partitioned",
+    r"Cannot use communication in pallas_call without shard_map",
+    r"Cannot use axis names in pallas_call without shard_map",
+    r"Replica lowering for Mosaic kernels not implemented",
+]

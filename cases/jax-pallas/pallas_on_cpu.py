@@ -12,19 +12,8 @@ import numpy as np
 from jax.experimental import pallas as pl
 
 FRAMEWORK = "jax"
-SOURCES = [
-    "https://github.com/google-deepmind/weathernext/issues/116",
-    "https://github.com/sgl-project/sglang-jax/issues/204",
-]
 RAISES = ["ValueError"]
 MATCH = r"Only interpret mode is supported on CPU backend"
-STAGES = ["compile"]
-WORDINGS = [
-    r"Only interpret mode is supported on CPU backend",
-    r"Unsupported TPU device kind: cpu",
-    r"SparseCore kernels are only supported on TPU, but the current device is cpu",
-]
-RELATED = ["tpu_not_found"]
 
 X = np.arange(8 * 128, dtype="float32").reshape(8, 128)
 OUT = jax.ShapeDtypeStruct(X.shape, X.dtype)
@@ -43,3 +32,16 @@ def broken(rig):
 def fixed(rig):
     double = pl.pallas_call(kernel, OUT, interpret=jax.default_backend() == "cpu")
     rig.compare(double(X), 2 * X)
+
+
+SOURCES = [
+    "https://github.com/google-deepmind/weathernext/issues/116",
+    "https://github.com/sgl-project/sglang-jax/issues/204",
+]
+STAGES = ["compile"]
+WORDINGS = [
+    r"Only interpret mode is supported on CPU backend",
+    r"Unsupported TPU device kind: cpu",
+    r"SparseCore kernels are only supported on TPU, but the current device is cpu",
+]
+RELATED = ["tpu_not_found"]

@@ -16,10 +16,8 @@ from jax.experimental import pallas as pl
 from jax.experimental.pallas import tpu as pltpu
 
 FRAMEWORK = "jax"
-SOURCES = ["https://github.com/jax-ml/jax/issues/23099", "https://docs.jax.dev/en/latest/pallas/pipelining.html"]
 SYMPTOM = "wrong-value"
 MATCH = r"got \[\[nan, nan"
-RELATED = ["pallas_output_revisited"]
 
 X = np.ones((4, 8, 128), "float32")
 OUT = jax.ShapeDtypeStruct((8, 128), "float32")
@@ -43,3 +41,7 @@ def fixed(rig):
         out_ref[...] += x_ref[...]
 
     rig.compare(pl.pallas_call(kernel, OUT, **TILING, interpret=INTERPRET)(X), X.sum(0))
+
+
+SOURCES = ["https://github.com/jax-ml/jax/issues/23099", "https://docs.jax.dev/en/latest/pallas/pipelining.html"]
+RELATED = ["pallas_output_revisited"]

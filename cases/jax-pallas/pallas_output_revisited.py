@@ -16,11 +16,8 @@ from jax.experimental import pallas as pl
 from jax.experimental.pallas import tpu as pltpu
 
 FRAMEWORK = "jax"
-SOURCES = ["https://github.com/jax-ml/jax/issues/23099", "https://docs.jax.dev/en/latest/pallas/pipelining.html"]
 RAISES = ["JaxRuntimeError", "XlaRuntimeError"]
 MATCH = r"Revisited block .* of output 0 in iteration"
-STAGES = ["run"]
-WORDINGS = [r"Revisited block \(.*\) of output \d+ in iteration"]
 
 X = np.arange(3 * 16 * 128, dtype="float32").reshape(3, 16, 128)
 OUT = jax.ShapeDtypeStruct((16, 128), "float32")
@@ -47,3 +44,8 @@ def broken(rig):
 
 def fixed(rig):
     rig.compare(sum_of_layers(X, axes=["rows", "layer"]), X.sum(0))
+
+
+SOURCES = ["https://github.com/jax-ml/jax/issues/23099", "https://docs.jax.dev/en/latest/pallas/pipelining.html"]
+STAGES = ["run"]
+WORDINGS = [r"Revisited block \(.*\) of output \d+ in iteration"]

@@ -18,16 +18,8 @@ from jax.experimental import pallas as pl
 from jax.experimental.pallas import tpu as pltpu
 
 FRAMEWORK = "jax"
-SOURCES = [
-    "https://github.com/pytorch/helion/pull/2104",
-    "https://github.com/pytorch/helion/pull/2062",
-    "https://github.com/pytorch/helion/pull/3267",
-]
 RAISES = ["JaxRuntimeError", "XlaRuntimeError"]
 MATCH = r"Out-of-bounds read of \(\d+ \d+ vmem \d+\): reading \[\(slice\(16, 24.* but buffer has shape \(20, 128\)"
-STAGES = ["run"]
-WORDINGS = [r"Out-of-bounds read of \(\d+ \d+ \w+ \d+\): reading"]
-RELATED = ["pallas_index_map", "core_halted", "index_out_of_bounds"]
 
 X = np.ones((20, 128), "float32")
 OUT = jax.ShapeDtypeStruct((1, 128), "float32")
@@ -49,3 +41,13 @@ def broken(rig):
 def fixed(rig):
     x = jnp.pad(X, [(0, -len(X) % 8), (0, 0)])
     rig.compare(pl.pallas_call(sum_of_rows, OUT, interpret=INTERPRET)(x)[0], X.sum(0))
+
+
+SOURCES = [
+    "https://github.com/pytorch/helion/pull/2104",
+    "https://github.com/pytorch/helion/pull/2062",
+    "https://github.com/pytorch/helion/pull/3267",
+]
+STAGES = ["run"]
+WORDINGS = [r"Out-of-bounds read of \(\d+ \d+ \w+ \d+\): reading"]
+RELATED = ["pallas_index_map", "core_halted", "index_out_of_bounds"]

@@ -11,22 +11,9 @@ from jax.experimental import pallas as pl
 from jax.experimental.pallas import tpu as pltpu
 
 FRAMEWORK = "jax"
-SOURCES = [
-    "https://github.com/jax-ml/jax/issues/22817",
-    "https://github.com/jax-ml/jax/issues/23884",
-    "https://github.com/pytorch/helion/pull/2069",
-]
 NEEDS = ["any-tpu"]
 RAISES = ["Exception"]
 MATCH = r"Cannot store scalars to VMEM"
-STAGES = ["compile"]
-WORDINGS = [
-    r"Cannot store scalars to VMEM",
-    r"Can only (load|store) scalars (from|to) SMEM",
-    r"'vector\.shape_cast' op operand #0 must be vector of any type values, but got",
-    r"Indexing into a \(\)-shaped Ref not yet supported on TPU",
-    r"Cannot swap scalars to VMEM",
-]
 
 OUT = jax.ShapeDtypeStruct((4,), "int32")
 
@@ -43,3 +30,18 @@ def broken(rig):
 def fixed(rig):
     step = rig.compile(pl.pallas_call(count, OUT, grid=(4,), out_specs=pl.BlockSpec(memory_space=pltpu.SMEM)))
     rig.compare(step(), [0, 1, 2, 3])
+
+
+SOURCES = [
+    "https://github.com/jax-ml/jax/issues/22817",
+    "https://github.com/jax-ml/jax/issues/23884",
+    "https://github.com/pytorch/helion/pull/2069",
+]
+STAGES = ["compile"]
+WORDINGS = [
+    r"Cannot store scalars to VMEM",
+    r"Can only (load|store) scalars (from|to) SMEM",
+    r"'vector\.shape_cast' op operand #0 must be vector of any type values, but got",
+    r"Indexing into a \(\)-shaped Ref not yet supported on TPU",
+    r"Cannot swap scalars to VMEM",
+]

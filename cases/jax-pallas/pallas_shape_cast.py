@@ -11,20 +11,9 @@ import numpy as np
 from jax.experimental import pallas as pl
 
 FRAMEWORK = "jax"
-SOURCES = [
-    "https://github.com/jax-ml/jax/issues/21999",
-    "https://github.com/jax-ml/jax/issues/24404",
-    "https://github.com/jax-ml/jax/issues/37370",
-]
 NEEDS = ["tpu-compiler"]
 RAISES = ["MosaicError", "JaxRuntimeError", "XlaRuntimeError"]
 MATCH = r"Mosaic failed to compile TPU kernel.*(unsupported shape cast|tpu\.reshape)"
-STAGES = ["compile"]
-WORDINGS = [
-    r"[Uu]nsupported shape cast",
-    r"Reshape should have supported layout",
-    r"Mosaic failed to compile TPU kernel.{0,300}(vector\.shape_cast|(tpu|xir)\.reshape)",
-]
 
 X = np.arange(63, dtype="float32").reshape(7, 9)
 OUT = jax.ShapeDtypeStruct((9, 7), "float32")
@@ -44,3 +33,16 @@ def fixed(rig):
 
     step = rig.compile(lambda x: pl.pallas_call(kernel, OUT)(x.reshape(9, 7)))
     rig.compare(step(X), 2 * X.reshape(9, 7))
+
+
+SOURCES = [
+    "https://github.com/jax-ml/jax/issues/21999",
+    "https://github.com/jax-ml/jax/issues/24404",
+    "https://github.com/jax-ml/jax/issues/37370",
+]
+STAGES = ["compile"]
+WORDINGS = [
+    r"[Uu]nsupported shape cast",
+    r"Reshape should have supported layout",
+    r"Mosaic failed to compile TPU kernel.{0,300}(vector\.shape_cast|(tpu|xir)\.reshape)",
+]

@@ -13,21 +13,9 @@ from jax.experimental import pallas as pl
 from jax.experimental.pallas import tpu as pltpu
 
 FRAMEWORK = "jax"
-SOURCES = [
-    "https://github.com/jax-ml/jax/issues/36770",
-    "https://github.com/vllm-project/tpu-inference/pull/3038",
-    "https://github.com/jax-ml/jax/issues/29520",
-]
 NEEDS = ["tpu-compiler"]
 RAISES = ["MosaicError", "JaxRuntimeError", "XlaRuntimeError"]
 MATCH = r"cannot statically prove that index in dimension 1 is a multiple of 128"
-STAGES = ["compile"]
-WORDINGS = [
-    r"cannot statically prove that index in dimension \d+ is a multiple of",
-    r"CompileTimeMosaicUnprovenMemoryAccessAlignment",
-    r"Slice (sizes along tiled dimensions|shape along dimension \d+) must be aligned to til",
-    r"The last dim size is not 128 in original base memref",
-]
 
 X = np.arange(8 * 512, dtype="float32").reshape(8, 512)
 START = np.array([256], "int32")
@@ -47,3 +35,17 @@ def fixed(rig):
         out_ref[...] = x_ref[:, pl.ds(pl.multiple_of(start_ref[0], 128), 128)]
 
     rig.compare(rig.compile(pl.pallas_call(kernel, OUT, in_specs=INPUTS))(START, X), X[:, 256:384])
+
+
+SOURCES = [
+    "https://github.com/jax-ml/jax/issues/36770",
+    "https://github.com/vllm-project/tpu-inference/pull/3038",
+    "https://github.com/jax-ml/jax/issues/29520",
+]
+STAGES = ["compile"]
+WORDINGS = [
+    r"cannot statically prove that index in dimension \d+ is a multiple of",
+    r"CompileTimeMosaicUnprovenMemoryAccessAlignment",
+    r"Slice (sizes along tiled dimensions|shape along dimension \d+) must be aligned to til",
+    r"The last dim size is not 128 in original base memref",
+]

@@ -13,15 +13,9 @@ import numpy as np
 from jax.experimental import pallas as pl
 
 FRAMEWORK = "jax"
-SOURCES = ["https://github.com/jax-ml/jax/issues/32991", "https://github.com/jax-ml/jax/issues/24026"]
 NEEDS = ["any-tpu"]
 RAISES = ["NotImplementedError"]
 MATCH = r"Unimplemented primitive in Pallas TPU lowering.*: sort"
-STAGES = ["compile"]
-WORDINGS = [
-    r"Unimplemented primitive in Pallas TPU lowering",
-    r"Unimplemented primitive in Pallas (\w{1,12} )?TPU lowering",
-]
 
 X = np.random.default_rng(0).normal(size=(8, 128)).astype("float32")
 OUT = jax.ShapeDtypeStruct(X.shape, X.dtype)
@@ -41,3 +35,11 @@ def fixed(rig):
 
     step = rig.compile(lambda x: jnp.sort(pl.pallas_call(kernel, OUT)(x)))
     rig.compare(step(X), np.sort(2 * X))
+
+
+SOURCES = ["https://github.com/jax-ml/jax/issues/32991", "https://github.com/jax-ml/jax/issues/24026"]
+STAGES = ["compile"]
+WORDINGS = [
+    r"Unimplemented primitive in Pallas TPU lowering",
+    r"Unimplemented primitive in Pallas (\w{1,12} )?TPU lowering",
+]

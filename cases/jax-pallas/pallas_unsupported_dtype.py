@@ -13,31 +13,9 @@ import numpy as np
 from jax.experimental import pallas as pl
 
 FRAMEWORK = "jax"
-SOURCES = [
-    "https://github.com/pytorch/helion/pull/3204",
-    "https://github.com/jax-ml/jax/issues/29002",
-    "https://github.com/jax-ml/jax/issues/30104",
-]
 NEEDS = ["tpu-compiler"]
 RAISES = ["MosaicError", "JaxRuntimeError", "XlaRuntimeError"]
 MATCH = r"Mosaic failed to compile TPU kernel.*('f16'|xf16>)"
-STAGES = ["compile"]
-WORDINGS = [
-    r"Unsupported type in mosaic dialect",
-    r"Invalid vector type for load",
-    r"Mosaic failed to compile TPU kernel.{0,400}xf16>",
-    r"Mosaic failed to compile TPU kernel.{0,120}Only (32-bit|f32|float32)",
-    r"Mosaic failed to compile TPU kernel.{0,120}(Unsupported|unsupported) (data ?type|bitwidth|element type)",
-    r"Target does not support this comparison",
-    r"Only arrays with 32-bit element types can be converted to scalars",
-    r"Only 32-bit gather is supported|masked swap with non-32-bit data|DMAs with bool dtypes are not supported",
-    r"NotImplementedError: 64-bit types are not supported",
-    r"NotImplementedError: Reductions over (unsigned integers|\w{1,12}) not implemented",
-    r"NotImplementedError: Unsupported cast: \w{1,20} -> \w",
-    r"Unsupported dtype in cmp: |Mixed dtype operands in cmp",
-    r"_convert_element_type_lowering_rule.{0,1000}RecursionError",
-    r"Mosaic failed to compile TPU kernel.{0,120}only (supported|implemented) for 32-bit",
-]
 
 X = np.arange(16 * 128).reshape(16, 128).astype("float16") % 64
 
@@ -57,3 +35,27 @@ def broken(rig):
 def fixed(rig):
     step = rig.compile(lambda x: double(x.astype(jnp.float32)).astype(x.dtype))
     rig.compare(step(X), 2 * X)
+
+
+SOURCES = [
+    "https://github.com/pytorch/helion/pull/3204",
+    "https://github.com/jax-ml/jax/issues/29002",
+    "https://github.com/jax-ml/jax/issues/30104",
+]
+STAGES = ["compile"]
+WORDINGS = [
+    r"Unsupported type in mosaic dialect",
+    r"Invalid vector type for load",
+    r"Mosaic failed to compile TPU kernel.{0,400}xf16>",
+    r"Mosaic failed to compile TPU kernel.{0,120}Only (32-bit|f32|float32)",
+    r"Mosaic failed to compile TPU kernel.{0,120}(Unsupported|unsupported) (data ?type|bitwidth|element type)",
+    r"Target does not support this comparison",
+    r"Only arrays with 32-bit element types can be converted to scalars",
+    r"Only 32-bit gather is supported|masked swap with non-32-bit data|DMAs with bool dtypes are not supported",
+    r"NotImplementedError: 64-bit types are not supported",
+    r"NotImplementedError: Reductions over (unsigned integers|\w{1,12}) not implemented",
+    r"NotImplementedError: Unsupported cast: \w{1,20} -> \w",
+    r"Unsupported dtype in cmp: |Mixed dtype operands in cmp",
+    r"_convert_element_type_lowering_rule.{0,1000}RecursionError",
+    r"Mosaic failed to compile TPU kernel.{0,120}only (supported|implemented) for 32-bit",
+]

@@ -10,19 +10,9 @@ import jax
 import jax.numpy as jnp
 
 FRAMEWORK = "jax"
-SOURCES = [
-    "https://github.com/mlnomadpy/flaxchat/issues/8",
-    "https://github.com/instadeepai/flashbax/issues/65",
-    "https://github.com/jax-ml/jax/issues/18237",
-]
 NEEDS = ["linux"]
 RAISES = ["RuntimeError"]
 MATCH = r"initialize\(\) must be called before any JAX"
-STAGES = ["start"]
-WORDINGS = [
-    r"jax\.distributed\.initialize\(\) must be called before any JAX",
-    r"distributed\.initialize should only be called once",
-]
 
 ONE_HOST = {"num_processes": 1, "process_id": 0, "coordinator_bind_address": "127.0.0.1:8476"}
 
@@ -37,3 +27,15 @@ def fixed(rig):
     jax.distributed.initialize("127.0.0.1:8476", **ONE_HOST)
     scale = jnp.sqrt(64.0)
     rig.compare(scale, 8)
+
+
+SOURCES = [
+    "https://github.com/mlnomadpy/flaxchat/issues/8",
+    "https://github.com/instadeepai/flashbax/issues/65",
+    "https://github.com/jax-ml/jax/issues/18237",
+]
+STAGES = ["start"]
+WORDINGS = [
+    r"jax\.distributed\.initialize\(\) must be called before any JAX",
+    r"distributed\.initialize should only be called once",
+]

@@ -12,22 +12,9 @@ import jax
 from orbax.checkpoint._src.multihost import multihost
 
 FRAMEWORK = "jax"
-SOURCES = [
-    "https://github.com/google/orbax/issues/731",
-    "https://github.com/google-research/t5x/issues/1575",
-    "https://github.com/AI-Hypercomputer/maxtext/pull/1725",
-]
 NEEDS = ["orbax-checkpoint", "linux"]
 RAISES = ["ValueError"]
 MATCH = r"Distributed system is not available"
-STAGES = ["start"]
-WORDINGS = [
-    r"Distributed system is not available",
-    r"(?i:please) initialize (it|the distributed system) via `?jax\.distributed\.initialize",
-    r"coordinator_address should be defined",
-    r"Number of processes must be defined|The process id of the current process must be defined",
-]
-RELATED = ["distributed_init_too_late"]
 
 
 def wait_for_all_hosts():
@@ -42,3 +29,18 @@ def broken(rig):
 def fixed(rig):
     jax.distributed.initialize("127.0.0.1:8476", 1, 0, coordinator_bind_address="127.0.0.1:8476")
     rig.compare(wait_for_all_hosts(), 1)
+
+
+SOURCES = [
+    "https://github.com/google/orbax/issues/731",
+    "https://github.com/google-research/t5x/issues/1575",
+    "https://github.com/AI-Hypercomputer/maxtext/pull/1725",
+]
+STAGES = ["start"]
+WORDINGS = [
+    r"Distributed system is not available",
+    r"(?i:please) initialize (it|the distributed system) via `?jax\.distributed\.initialize",
+    r"coordinator_address should be defined",
+    r"Number of processes must be defined|The process id of the current process must be defined",
+]
+RELATED = ["distributed_init_too_late"]

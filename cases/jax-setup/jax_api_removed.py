@@ -13,14 +13,28 @@ Tell apart: a name may also be missing because it is newer than the installed JA
 import jax
 
 FRAMEWORK = "jax"
+RAISES = ["AttributeError"]
+MATCH = r"tree_map"
+
+WEIGHTS = {"kernel": 2.0}
+
+
+def broken(rig):
+    halved = jax.tree_map(lambda weight: weight / 2, WEIGHTS)
+    rig.compare(halved["kernel"], 1)
+
+
+def fixed(rig):
+    halved = jax.tree.map(lambda weight: weight / 2, WEIGHTS)
+    rig.compare(halved["kernel"], 1)
+
+
 SIGNS = ["jax-name"]
 SOURCES = [
     "https://github.com/jax-ml/jax/issues/23392",
     "https://github.com/google/trajax/issues/9",
     "https://github.com/nissymori/mahjax/pull/64",
 ]
-RAISES = ["AttributeError"]
-MATCH = r"tree_map"
 STAGES = ["install"]
 WORDINGS = [
     r"jax\.[\w.]+ (was|were|has been) (deprecated in JAX v[\d.]+ and )?removed in JAX",
@@ -35,15 +49,3 @@ WORDINGS = [
     r"AttributeError: [\w.]{1,80} (was|is) deprecated in JAX v[\d.]{3,8} and (was )?removed in JAX",
     r"arr\.device_buffers? has been deprecated\. Use ",
 ]
-
-WEIGHTS = {"kernel": 2.0}
-
-
-def broken(rig):
-    halved = jax.tree_map(lambda weight: weight / 2, WEIGHTS)
-    rig.compare(halved["kernel"], 1)
-
-
-def fixed(rig):
-    halved = jax.tree.map(lambda weight: weight / 2, WEIGHTS)
-    rig.compare(halved["kernel"], 1)

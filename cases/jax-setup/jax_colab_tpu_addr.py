@@ -9,6 +9,21 @@ Fix: delete the call and its import. JAX finds the TPU by itself.
 import jax.numpy as jnp
 
 FRAMEWORK = "jax"
+RAISES = ["RuntimeError", "ModuleNotFoundError"]
+MATCH = r"colab_tpu|Colab TPUs"
+
+
+def broken(rig):
+    import jax.tools.colab_tpu
+
+    jax.tools.colab_tpu.setup_tpu()
+    rig.compare(rig.compile(jnp.add)(1, 2), 3)
+
+
+def fixed(rig):
+    rig.compare(rig.compile(jnp.add)(1, 2), 3)
+
+
 SIGNS = ["colab-tpu-name"]
 SOURCES = [
     "https://github.com/jax-ml/jax/issues/8472",
@@ -16,8 +31,6 @@ SOURCES = [
     "https://github.com/googlecolab/colabtools/issues/3009",
     "https://github.com/jax-ml/jax/issues/12326",
 ]
-RAISES = ["RuntimeError", "ModuleNotFoundError"]
-MATCH = r"colab_tpu|Colab TPUs"
 STAGES = ["start"]
 WORDINGS = [
     r"JAX only supports TPU VMs, not the older Colab TPUs",
@@ -35,14 +48,3 @@ WORDINGS = [
     r"No module named 'jaxlib\.tpu_client|cannot import name 'tpu_client'",
     r"(?#guess)jaxlib\.tpu_client_extension\.\w",
 ]
-
-
-def broken(rig):
-    import jax.tools.colab_tpu
-
-    jax.tools.colab_tpu.setup_tpu()
-    rig.compare(rig.compile(jnp.add)(1, 2), 3)
-
-
-def fixed(rig):
-    rig.compare(rig.compile(jnp.add)(1, 2), 3)

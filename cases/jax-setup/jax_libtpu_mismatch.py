@@ -21,14 +21,32 @@ import numpy as np
 from jax.experimental import pallas as pl
 
 FRAMEWORK = "jax"
+NEEDS = ["tpu-compiler"]
+RAISES = ["RuntimeError", "MosaicError"]
+MATCH = r"Pallas TPU requires a|Unsupported version|Failed to retrieve the config"
+
+X = np.ones((8, 128), "float32")
+
+
+def double(x_ref, out_ref):
+    out_ref[...] = 2 * x_ref[...]
+
+
+def broken(rig):
+    os.environ["TPU_LIBRARY_PATH"] = rig.older_libtpu
+    rig.compare(rig.compile(pl.pallas_call(double, jax.ShapeDtypeStruct(X.shape, X.dtype)))(X), 2 * X)
+
+
+def fixed(rig):
+    os.environ.pop("TPU_LIBRARY_PATH", None)
+    rig.compare(rig.compile(pl.pallas_call(double, jax.ShapeDtypeStruct(X.shape, X.dtype)))(X), 2 * X)
+
+
 SOURCES = [
     "https://github.com/pytorch/xla/issues/9614",
     "https://github.com/google-deepmind/weathernext/issues/185",
     "https://github.com/pytorch/xla/issues/6949",
 ]
-NEEDS = ["tpu-compiler"]
-RAISES = ["RuntimeError", "MosaicError"]
-MATCH = r"Pallas TPU requires a|Unsupported version|Failed to retrieve the config"
 STAGES = ["install", "start", "compile"]
 WORDINGS = [
     r"Pallas TPU requires a (recent )?lib(tpu|TPU) version",
@@ -55,19 +73,3 @@ WORDINGS = [
 ]
 SIGNS = ["wrong-libtpu"]
 RELATED = ["libtpu_mismatch"]
-
-X = np.ones((8, 128), "float32")
-
-
-def double(x_ref, out_ref):
-    out_ref[...] = 2 * x_ref[...]
-
-
-def broken(rig):
-    os.environ["TPU_LIBRARY_PATH"] = rig.older_libtpu
-    rig.compare(rig.compile(pl.pallas_call(double, jax.ShapeDtypeStruct(X.shape, X.dtype)))(X), 2 * X)
-
-
-def fixed(rig):
-    os.environ.pop("TPU_LIBRARY_PATH", None)
-    rig.compare(rig.compile(pl.pallas_call(double, jax.ShapeDtypeStruct(X.shape, X.dtype)))(X), 2 * X)

@@ -8,6 +8,20 @@ and restart the notebook. `tpucases doctor --framework jax` shows what is out of
 """
 
 FRAMEWORK = "jax"
+RAISES = ["ChildProcessError"]
+MATCH = r"jaxlib is version 0\.5\.1, but this version of jax requires"
+
+SUM = "import jax; assert jax.numpy.add(1, 2) == 3"
+
+
+def broken(rig):
+    rig.python(SUM, env={"PYTHONPATH": rig.older_jaxlib})
+
+
+def fixed(rig):
+    rig.python(SUM)
+
+
 SOURCES = [
     "https://github.com/google-deepmind/weathernext/issues/48",
     "https://github.com/jax-ml/jax/issues/17638",
@@ -15,8 +29,6 @@ SOURCES = [
     "https://github.com/jax-ml/jax/issues/20159",
     "https://github.com/jax-ml/jax/issues/17693",
 ]
-RAISES = ["ChildProcessError"]
-MATCH = r"jaxlib is version 0\.5\.1, but this version of jax requires"
 STAGES = ["install"]
 WORDINGS = [
     r"jaxlib is version \S+ but this version of jax requires",
@@ -58,13 +70,3 @@ WORDINGS = [
 ]
 SIGNS = ["out-of-step"]
 RELATED = ["jax_libtpu_mismatch", "jax_api_removed"]
-
-SUM = "import jax; assert jax.numpy.add(1, 2) == 3"
-
-
-def broken(rig):
-    rig.python(SUM, env={"PYTHONPATH": rig.older_jaxlib})
-
-
-def fixed(rig):
-    rig.python(SUM)

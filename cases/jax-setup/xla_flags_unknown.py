@@ -20,14 +20,8 @@ any that the message still names.
 """
 
 FRAMEWORK = "jax"
-SOURCES = ["https://github.com/jax-ml/jax/issues/15616", "https://github.com/googlecolab/colabtools/issues/4628"]
 RAISES = ["ChildProcessError"]
 MATCH = r"Unknown flags? in XLA_FLAGS"
-STAGES = ["start"]
-WORDINGS = [
-    r"Unknown flags? in XLA_FLAGS: (?!--xla_gpu)",
-    r"Unknown command line flag '(xla|megascale|deepsea|tpu)_\w+'",
-]
 
 FLAG = "--xla_tpu_spmd_rng_bit_generator_unsafe=true"
 SUM = "import jax; assert jax.numpy.add(1, 2) == 3"
@@ -39,3 +33,11 @@ def broken(rig):
 
 def fixed(rig):
     rig.python(SUM, env={"LIBTPU_INIT_ARGS": FLAG})
+
+
+SOURCES = ["https://github.com/jax-ml/jax/issues/15616", "https://github.com/googlecolab/colabtools/issues/4628"]
+STAGES = ["start"]
+WORDINGS = [
+    r"Unknown flags? in XLA_FLAGS: (?!--xla_gpu)",
+    r"Unknown command line flag '(xla|megascale|deepsea|tpu)_\w+'",
+]

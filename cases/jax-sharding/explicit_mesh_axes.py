@@ -12,21 +12,9 @@ from jax.sharding import AxisType, NamedSharding
 from jax.sharding import PartitionSpec as P
 
 FRAMEWORK = "jax"
-SOURCES = [
-    "https://github.com/vllm-project/tpu-inference/pull/1917",
-    "https://github.com/vllm-project/tpu-inference/pull/3221",
-    "https://github.com/jax-ml/jax/issues/28542",
-]
 NEEDS = ["cores>=2"]
 RAISES = ["ShardingTypeError"]
 MATCH = r"out_sharding"
-STAGES = ["trace"]
-WORDINGS = [
-    r"\bShardingTypeError: ",
-    r"`with_sharding_constraint` acts as an assert when all axes of mesh are of type `Explicit`",
-    r"can only refer to Auto axes of the mesh",
-    r"with_sharding_constraint cannot be used when all axes of the mesh are of type `Explicit`",
-]
 
 TABLE, IDS = np.arange(64.0), np.arange(64)[::-1]
 
@@ -44,3 +32,17 @@ def broken(rig):
 def fixed(rig):
     mesh = jax.make_mesh((len(rig.devices()),), ("data",), axis_types=(AxisType.Auto,))
     rig.compare(embed(mesh), TABLE[IDS])
+
+
+SOURCES = [
+    "https://github.com/vllm-project/tpu-inference/pull/1917",
+    "https://github.com/vllm-project/tpu-inference/pull/3221",
+    "https://github.com/jax-ml/jax/issues/28542",
+]
+STAGES = ["trace"]
+WORDINGS = [
+    r"\bShardingTypeError: ",
+    r"`with_sharding_constraint` acts as an assert when all axes of mesh are of type `Explicit`",
+    r"can only refer to Auto axes of the mesh",
+    r"with_sharding_constraint cannot be used when all axes of the mesh are of type `Explicit`",
+]

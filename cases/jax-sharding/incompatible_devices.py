@@ -12,14 +12,30 @@ from jax.sharding import NamedSharding
 from jax.sharding import PartitionSpec as P
 
 FRAMEWORK = "jax"
+NEEDS = ["cores>=2"]
+RAISES = ["ValueError"]
+MATCH = r"Received incompatible devices for jitted computation"
+
+
+def broken(rig):
+    mesh = rig.mesh()
+    batch = jax.device_put(np.ones(64), NamedSharding(mesh, P("data")))
+    weight = jax.device_put(0.5, rig.devices()[0])
+    rig.compare(rig.compile(lambda weight, batch: (weight * batch).sum())(weight, batch), 32)
+
+
+def fixed(rig):
+    mesh = rig.mesh()
+    batch = jax.device_put(np.ones(64), NamedSharding(mesh, P("data")))
+    weight = jax.device_put(0.5, NamedSharding(mesh, P()))
+    rig.compare(rig.compile(lambda weight, batch: (weight * batch).sum())(weight, batch), 32)
+
+
 SOURCES = [
     "https://github.com/keras-team/keras/issues/18681",
     "https://github.com/marin-community/levanter/issues/609",
     "https://github.com/jax-ml/jax/issues/25541",
 ]
-NEEDS = ["cores>=2"]
-RAISES = ["ValueError"]
-MATCH = r"Received incompatible devices for jitted computation"
 STAGES = ["trace"]
 WORDINGS = [
     r"Received incompatible devices for p?jitted computation",
@@ -36,17 +52,3 @@ WORDINGS = [
     r"context mesh .{1,300} should match the mesh passed to shard_map",
     r"does not match the mesh shape passed to shard_map",
 ]
-
-
-def broken(rig):
-    mesh = rig.mesh()
-    batch = jax.device_put(np.ones(64), NamedSharding(mesh, P("data")))
-    weight = jax.device_put(0.5, rig.devices()[0])
-    rig.compare(rig.compile(lambda weight, batch: (weight * batch).sum())(weight, batch), 32)
-
-
-def fixed(rig):
-    mesh = rig.mesh()
-    batch = jax.device_put(np.ones(64), NamedSharding(mesh, P("data")))
-    weight = jax.device_put(0.5, NamedSharding(mesh, P()))
-    rig.compare(rig.compile(lambda weight, batch: (weight * batch).sum())(weight, batch), 32)

@@ -10,16 +10,9 @@ import jax
 import numpy as np
 
 FRAMEWORK = "jax"
-SIGNS = ["may-follow-count", "may-follow-shape"]
-SOURCES = ["https://github.com/huggingface/diffusers/issues/1088", "https://github.com/NTT123/hifigan-tpu/issues/1"]
 NEEDS = ["cores>=2"]
 RAISES = ["ValueError"]
 MATCH = r"cannot reshape array of size \d+ into shape \(\d+,newaxis,77\)"
-STAGES = ["input"]
-WORDINGS = [
-    r"cannot reshape array of size \d+ into shape \((4|8),(\d+,)?newaxis",
-    r"(?#common)[Bb]atch[ _]size.{0,40} (must|should) be divisible by .{0,20}device",
-]
 
 
 def token_counts(batch_size, cores):
@@ -35,3 +28,12 @@ def broken(rig):
 def fixed(rig):
     cores = len(rig.devices())
     rig.compare(token_counts(3 * cores, cores).mean(), 77)
+
+
+SIGNS = ["may-follow-count", "may-follow-shape"]
+SOURCES = ["https://github.com/huggingface/diffusers/issues/1088", "https://github.com/NTT123/hifigan-tpu/issues/1"]
+STAGES = ["input"]
+WORDINGS = [
+    r"cannot reshape array of size \d+ into shape \((4|8),(\d+,)?newaxis",
+    r"(?#common)[Bb]atch[ _]size.{0,40} (must|should) be divisible by .{0,20}device",
+]

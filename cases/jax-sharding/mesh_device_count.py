@@ -15,13 +15,32 @@ from jax.sharding import Mesh, NamedSharding
 from jax.sharding import PartitionSpec as P
 
 FRAMEWORK = "jax"
+RAISES = ["ValueError"]
+MATCH = r"Number of devices \d+ must equal the product of mesh_shape"
+
+X = np.ones((256, 4), "float32")
+
+
+def sharded(shape, devices):
+    mesh = Mesh(mesh_utils.create_device_mesh(shape, devices), ("data", "model"))
+    return jax.device_put(X, NamedSharding(mesh, P("data")))
+
+
+def broken(rig):
+    devices = rig.devices()
+    rig.compare(sharded((64, 4), devices).sum(), X.sum())
+
+
+def fixed(rig):
+    devices = rig.devices()
+    rig.compare(sharded((len(devices), 1), devices).sum(), X.sum())
+
+
 SOURCES = [
     "https://github.com/jax-ml/jax/issues/13137",
     "https://github.com/AI-Hypercomputer/maxtext/issues/30",
     "https://github.com/google-gemma/cookbook/issues/275",
 ]
-RAISES = ["ValueError"]
-MATCH = r"Number of devices \d+ must equal the product of mesh_shape"
 STAGES = ["start", "trace"]
 WORDINGS = [
     r"Number of devices \d+ must (equal|be >=) the product of mesh_shape",
@@ -45,20 +64,3 @@ WORDINGS = [
     r"The sharded dimension must be equal to the number of devices passed to PmapSharding",
     r"needs TPU chips .{1,20} but the host only has \d+ chips",
 ]
-
-X = np.ones((256, 4), "float32")
-
-
-def sharded(shape, devices):
-    mesh = Mesh(mesh_utils.create_device_mesh(shape, devices), ("data", "model"))
-    return jax.device_put(X, NamedSharding(mesh, P("data")))
-
-
-def broken(rig):
-    devices = rig.devices()
-    rig.compare(sharded((64, 4), devices).sum(), X.sum())
-
-
-def fixed(rig):
-    devices = rig.devices()
-    rig.compare(sharded((len(devices), 1), devices).sum(), X.sum())

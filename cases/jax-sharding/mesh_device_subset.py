@@ -13,17 +13,10 @@ from jax.sharding import Mesh, NamedSharding
 from jax.sharding import PartitionSpec as P
 
 FRAMEWORK = "jax"
-SOURCES = ["https://github.com/sgl-project/sglang-jax/pull/856"]
 NEEDS = ["any-tpu", "cores>=4"]
 WITH_COMPILER = True
 RAISES = ["AssertionError", "ValueError"]
 MATCH = r"^\(2, 2, 1\)|jax_devices=|contiguous"
-STAGES = ["start"]
-WORDINGS = [
-    r"in _get_physical_tpu_mesh.{0,400}AssertionError",
-    r"AssertionError: jax_devices=\[TpuDevice",
-    r"coordinates of jax_devices are not a contiguous cuboid",
-]
 
 X = np.ones(8, "float32")
 
@@ -36,3 +29,12 @@ def broken(rig):
 def fixed(rig):
     mesh = Mesh(rig.devices()[1:3], "data")
     rig.compare(jax.device_put(X, NamedSharding(mesh, P("data"))).sum(), 8)
+
+
+SOURCES = ["https://github.com/sgl-project/sglang-jax/pull/856"]
+STAGES = ["start"]
+WORDINGS = [
+    r"in _get_physical_tpu_mesh.{0,400}AssertionError",
+    r"AssertionError: jax_devices=\[TpuDevice",
+    r"coordinates of jax_devices are not a contiguous cuboid",
+]

@@ -16,28 +16,9 @@ import numpy as np
 from jax.experimental import multihost_utils
 
 FRAMEWORK = "jax"
-SOURCES = [
-    "https://github.com/jax-ml/jax/issues/22218",
-    "https://github.com/vllm-project/tpu-inference/pull/3592",
-    "https://github.com/jax-ml/jax/issues/16816",
-    "https://github.com/AI-Hypercomputer/maxdiffusion/pull/266",
-]
 NEEDS = ["linux"]
 RAISES = ["RuntimeError"]
 MATCH = r"spans non-addressable"
-WORDINGS = [
-    r"that spans non-addressable",
-    r"must be a Device or a Sharding which represents addressable devices",
-    r"Cannot serialize host local (jax\.)?[Aa]rray",
-    r"Passing non-trivial shardings for numpy inputs is not allowed",
-    r"passed to device_put is not the same on each process",
-    r"(?#common)is only supported for addressable PjRt devices",
-    r"(?#common)Cannot copy array to non-addressable device",
-    r"Gathering global non-fully-addressable arrays only supports tiled=True",
-    r"first argument must be a fully addressable array",
-    r"Cannot reshard an input that is not fully addressable",
-    r"Running operations on `Array`s that are not fully addressable by this process",
-]
 
 HOST = """
 import jax, numpy
@@ -64,3 +45,24 @@ def broken(rig):
 def fixed(rig):
     losses = losses_of_two_hosts()
     rig.compare(multihost_utils.process_allgather(losses, tiled=True).mean(), 0.5)
+
+
+SOURCES = [
+    "https://github.com/jax-ml/jax/issues/22218",
+    "https://github.com/vllm-project/tpu-inference/pull/3592",
+    "https://github.com/jax-ml/jax/issues/16816",
+    "https://github.com/AI-Hypercomputer/maxdiffusion/pull/266",
+]
+WORDINGS = [
+    r"that spans non-addressable",
+    r"must be a Device or a Sharding which represents addressable devices",
+    r"Cannot serialize host local (jax\.)?[Aa]rray",
+    r"Passing non-trivial shardings for numpy inputs is not allowed",
+    r"passed to device_put is not the same on each process",
+    r"(?#common)is only supported for addressable PjRt devices",
+    r"(?#common)Cannot copy array to non-addressable device",
+    r"Gathering global non-fully-addressable arrays only supports tiled=True",
+    r"first argument must be a fully addressable array",
+    r"Cannot reshard an input that is not fully addressable",
+    r"Running operations on `Array`s that are not fully addressable by this process",
+]

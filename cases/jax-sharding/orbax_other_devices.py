@@ -13,22 +13,9 @@ from jax.sharding import NamedSharding
 from jax.sharding import PartitionSpec as P
 
 FRAMEWORK = "jax"
-SOURCES = [
-    "https://github.com/google/orbax/issues/648",
-    "https://github.com/google/orbax/issues/646",
-    "https://github.com/AI-Hypercomputer/maxtext/pull/3082",
-]
 NEEDS = ["orbax-checkpoint"]
 RAISES = ["ValueError"]
 MATCH = r"sharding passed to deserialization should be specified|Topology mismatch|available devices"
-STAGES = ["save"]
-WORDINGS = [
-    r"sharding passed to deserialization should be specified, concrete",
-    r"The available devices are different from the devices used to save the checkpoint",
-    r"Sharding of jax\.Array cannot be None",
-    r"was not found in jax\.local_devices\(\)",
-    r"Topology mismatch detected",
-]
 
 SAVE = """
 import os, jax, numpy, orbax.checkpoint as ocp
@@ -50,3 +37,18 @@ def fixed(rig):
     shapes = {"weights": jax.ShapeDtypeStruct((64,), "float32", sharding=NamedSharding(rig.mesh(), P("data")))}
     state = ocp.StandardCheckpointer().restore(rig.tmp / "saved", shapes)
     rig.compare(state["weights"] + 1, np.arange(64) + 1)
+
+
+SOURCES = [
+    "https://github.com/google/orbax/issues/648",
+    "https://github.com/google/orbax/issues/646",
+    "https://github.com/AI-Hypercomputer/maxtext/pull/3082",
+]
+STAGES = ["save"]
+WORDINGS = [
+    r"sharding passed to deserialization should be specified, concrete",
+    r"The available devices are different from the devices used to save the checkpoint",
+    r"Sharding of jax\.Array cannot be None",
+    r"was not found in jax\.local_devices\(\)",
+    r"Topology mismatch detected",
+]

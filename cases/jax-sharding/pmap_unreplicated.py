@@ -11,17 +11,9 @@ import jax
 import numpy as np
 
 FRAMEWORK = "jax"
-SIGNS = ["may-follow-count"]
-SOURCES = ["https://github.com/google/flax/issues/2431", "https://github.com/huggingface/diffusers/issues/1451"]
 NEEDS = ["cores>=4"]  # with fewer cores than weights, JAX fails in other words
 RAISES = ["ValueError"]
 MATCH = r"pmap got inconsistent sizes for array axes to be mapped|axis 0 is partitioned 3 times"
-STAGES = ["trace"]
-WORDINGS = [
-    r"pmap got inconsistent sizes for array axes to be mapped",
-    r"pmap was requested to map its argument along axis 0, which implies that its rank should be at least 1",
-    r"harding NamedSharding\(mesh=Mesh\('(_internal_pmap_axis_name|<axis 0x\w+>)'.{1,200}implies that array axis 0",
-]
 
 WEIGHTS = np.ones(3, "float32")
 
@@ -38,3 +30,13 @@ def broken(rig):
 def fixed(rig):
     batches = np.ones((len(rig.devices()), 5, 3), "float32")
     rig.compare(jax.pmap(predict, in_axes=(None, 0))(WEIGHTS, batches)[0], 15)
+
+
+SIGNS = ["may-follow-count"]
+SOURCES = ["https://github.com/google/flax/issues/2431", "https://github.com/huggingface/diffusers/issues/1451"]
+STAGES = ["trace"]
+WORDINGS = [
+    r"pmap got inconsistent sizes for array axes to be mapped",
+    r"pmap was requested to map its argument along axis 0, which implies that its rank should be at least 1",
+    r"harding NamedSharding\(mesh=Mesh\('(_internal_pmap_axis_name|<axis 0x\w+>)'.{1,200}implies that array axis 0",
+]

@@ -13,25 +13,9 @@ from jax.sharding import NamedSharding
 from jax.sharding import PartitionSpec as P
 
 FRAMEWORK = "jax"
-SIGNS = ["may-follow-count", "may-follow-shape"]
-SOURCES = [
-    "https://github.com/keras-team/keras-hub/issues/1613",
-    "https://github.com/young-geng/EasyLM/issues/94",
-    "https://github.com/AI-Hypercomputer/JetStream/issues/241",
-]
 NEEDS = ["cores>=2"]
 RAISES = ["ValueError"]
 MATCH = r"should be divisible by|evenly divid"
-STAGES = ["trace"]
-WORDINGS = [
-    r"implies that the (global )?size of its dimension \d+ should be divisible by",
-    r"implies that array axis \d+ is partitioned \d+ times, but",
-    r"axis sizes that are not evenly divisible by the corresponding mesh axis sizes",
-    r"(?#fallback)\bIndivisibleError: ",
-    r"AssertionError: Batch dimension should be shardable among the devices",
-    r"is incompatible with mesh_shape=.{1,200}is not divisible by axis_size=\d",
-]
-RELATED = ["jax_batch_not_divisible"]
 
 LAST_BATCH = np.ones(13, "float32")
 
@@ -46,3 +30,21 @@ def fixed(rig):
     mesh = rig.mesh()
     batch = np.pad(LAST_BATCH, (0, -len(LAST_BATCH) % mesh.size))
     rig.compare(rig.compile(jax.numpy.sum)(jax.device_put(batch, NamedSharding(mesh, P("data")))), 13)
+
+
+SIGNS = ["may-follow-count", "may-follow-shape"]
+SOURCES = [
+    "https://github.com/keras-team/keras-hub/issues/1613",
+    "https://github.com/young-geng/EasyLM/issues/94",
+    "https://github.com/AI-Hypercomputer/JetStream/issues/241",
+]
+STAGES = ["trace"]
+WORDINGS = [
+    r"implies that the (global )?size of its dimension \d+ should be divisible by",
+    r"implies that array axis \d+ is partitioned \d+ times, but",
+    r"axis sizes that are not evenly divisible by the corresponding mesh axis sizes",
+    r"(?#fallback)\bIndivisibleError: ",
+    r"AssertionError: Batch dimension should be shardable among the devices",
+    r"is incompatible with mesh_shape=.{1,200}is not divisible by axis_size=\d",
+]
+RELATED = ["jax_batch_not_divisible"]

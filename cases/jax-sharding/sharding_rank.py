@@ -12,12 +12,8 @@ from jax.sharding import NamedSharding
 from jax.sharding import PartitionSpec as P
 
 FRAMEWORK = "jax"
-SOURCES = ["https://github.com/patrick-kidger/equinox/issues/815", "https://github.com/netket/netket/issues/1840"]
 RAISES = ["ValueError"]
 MATCH = r"only valid for values of rank at least 2, but was applied to a value of rank 1"
-STAGES = ["trace"]
-WORDINGS = [r"is only valid for values of rank (at least )?\d"]
-RELATED = ["sharding_indivisible"]
 
 WEIGHTS = {"kernel": np.ones((4, 64), "float32"), "bias": np.ones(64, "float32")}
 
@@ -36,3 +32,9 @@ def broken(rig):
 
 def fixed(rig):
     rig.compare(rig.compile(total(rig.mesh(), lambda one: P(None, "data") if one.ndim == 2 else P()))(WEIGHTS), 320)
+
+
+SOURCES = ["https://github.com/patrick-kidger/equinox/issues/815", "https://github.com/netket/netket/issues/1840"]
+STAGES = ["trace"]
+WORDINGS = [r"is only valid for values of rank (at least )?\d"]
+RELATED = ["sharding_indivisible"]

@@ -12,20 +12,8 @@ in a model for grey ones. TensorFlow takes that for a grouped convolution.
 import numpy as np
 import tensorflow as tf
 
-SOURCES = [
-    "https://github.com/tensorflow/tensorflow/issues/29005",
-    "https://github.com/tensorflow/tensorflow/issues/53631",
-    "https://github.com/tensorflow/tensorflow/issues/51825",
-]
 RAISES = ["UnimplementedError", "InvalidArgumentError"]
 MATCH = r"grouped convolutions"
-STAGES = ["run"]
-WORDINGS = [
-    r"(Fused|Generic) conv implementation does not support grouped convolutions",
-    r"op currently does not support grouped convolutions on the CPU",
-    r"Gradients for grouped convolutions are not supported on CPU",
-    r"A grouped convolution was attempted to be run",
-]
 
 
 def convolve(images, kernel):
@@ -49,3 +37,17 @@ def broken(rig):
 
 def fixed(rig):
     np.testing.assert_array_equal(kernel_gradient(convolve_each_group), [[1, 3], [2, 4]])
+
+
+SOURCES = [
+    "https://github.com/tensorflow/tensorflow/issues/29005",
+    "https://github.com/tensorflow/tensorflow/issues/53631",
+    "https://github.com/tensorflow/tensorflow/issues/51825",
+]
+STAGES = ["run"]
+WORDINGS = [
+    r"(Fused|Generic) conv implementation does not support grouped convolutions",
+    r"op currently does not support grouped convolutions on the CPU",
+    r"Gradients for grouped convolutions are not supported on CPU",
+    r"A grouped convolution was attempted to be run",
+]

@@ -16,19 +16,8 @@ Did not hold: that fix also set `allow_growth`. On a CPU the option makes no dif
 import numpy as np
 import tensorflow as tf
 
-SOURCES = ["https://github.com/tensorflow/tensorflow/issues/29896"]
 RAISES = ["FailedPreconditionError"]
 MATCH = r"((Error while reading resource|Could not find) variable|uninitialized:) block14_sepconv2_bn_5/moving_variance"
-STAGES = ["run"]
-WORDINGS = [
-    r"Error while reading resource variable \S{1,300} from Container",
-    r"Could not find variable \S{1,300} This could mean that the variable has been deleted",
-    r"In ReadVariables?Op the following variables were found uninitialized",
-    r"Attempting to use uninitialized value",
-    r"Resource (localhost|worker|tpu_worker)/\S{1,300}/(N10tensorflow3VarE|class tensorflow::Var) does not exist",
-    r"Container localhost does not exist\. \(Could not find resource: ?localhost/\S{1,300}/\w",
-]
-RELATED = ["context_id", "model_outside_scope"]
 
 v1 = tf.compat.v1
 
@@ -60,3 +49,16 @@ def broken(rig):
 def fixed(rig):
     session, _, predict = load_model(rig.keras2)
     np.testing.assert_allclose(predict(session), [[4.0, 2.0]], rtol=1e-5)
+
+
+SOURCES = ["https://github.com/tensorflow/tensorflow/issues/29896"]
+STAGES = ["run"]
+WORDINGS = [
+    r"Error while reading resource variable \S{1,300} from Container",
+    r"Could not find variable \S{1,300} This could mean that the variable has been deleted",
+    r"In ReadVariables?Op the following variables were found uninitialized",
+    r"Attempting to use uninitialized value",
+    r"Resource (localhost|worker|tpu_worker)/\S{1,300}/(N10tensorflow3VarE|class tensorflow::Var) does not exist",
+    r"Container localhost does not exist\. \(Could not find resource: ?localhost/\S{1,300}/\w",
+]
+RELATED = ["context_id", "model_outside_scope"]

@@ -24,21 +24,8 @@ pipeline: see record_image_size.
 import numpy as np
 import tensorflow as tf
 
-SIGNS = ["first-batch-does-not-fit", "may-follow-shape"]
-SOURCES = ["https://github.com/qqwweee/keras-yolo3/issues/20"]
 RAISES = ["InvalidArgumentError"]
 MATCH = r"Input to reshape is a tensor with 27300 values, but the requested shape requires a multiple of 109"
-STAGES = ["run", "trace", "compile", "input"]
-WORDINGS = [
-    r"Input to reshape is a tensor with \d+ values, but the requested shape has \d+",
-    r"Input to reshape is a tensor with \d+ values, but the requested shape requires a multiple of \d+",
-    r"Cannot reshape a tensor with \d+ elements to shape",
-    r"Dimension size must be evenly divisible by \d+ but is \d+ for .{0,200}Reshape",
-    r"(?#common)total size of new array must be unchanged, input_shape",
-    r"(?#common)in _fix_unknown_dimension.{0,600}total size of new array must be unchanged",
-    r"(?#common)The total size of the tensor must be unchanged",
-]
-RELATED = ["partial_batch"]
 
 PROPOSALS, COCO_CLASSES, OUR_CLASSES = 300, 91, 109
 
@@ -73,3 +60,18 @@ def fixed(rig):
         backbone = load(coco, "backbone")
         head = tf.Variable(tf.ones([8, OUR_CLASSES]))
     np.testing.assert_array_equal(rig.run(class_scores, backbone, head), np.full([PROPOSALS, 1, OUR_CLASSES], 16))
+
+
+SIGNS = ["first-batch-does-not-fit", "may-follow-shape"]
+SOURCES = ["https://github.com/qqwweee/keras-yolo3/issues/20"]
+STAGES = ["run", "trace", "compile", "input"]
+WORDINGS = [
+    r"Input to reshape is a tensor with \d+ values, but the requested shape has \d+",
+    r"Input to reshape is a tensor with \d+ values, but the requested shape requires a multiple of \d+",
+    r"Cannot reshape a tensor with \d+ elements to shape",
+    r"Dimension size must be evenly divisible by \d+ but is \d+ for .{0,200}Reshape",
+    r"(?#common)total size of new array must be unchanged, input_shape",
+    r"(?#common)in _fix_unknown_dimension.{0,600}total size of new array must be unchanged",
+    r"(?#common)The total size of the tensor must be unchanged",
+]
+RELATED = ["partial_batch"]

@@ -14,13 +14,8 @@ import contextlib
 
 import tensorflow as tf
 
-SOURCES = [
-    "https://github.com/tensorflow/tensorflow/issues/117319",
-    "https://github.com/tensorflow/tensorflow/issues/118075",
-]
 SYMPTOM = "wrong-value"
 MATCH = r"got nan"
-RELATED = ["nan_weights", "gather_out_of_range"]
 
 GRADIENTS = [1.0, float("nan"), 1.0]  # the second batch is bad, and is to be left out
 
@@ -41,3 +36,10 @@ def fixed(rig):
         updated, finite = step(weight, tf.constant(gradient))
         weight = updated if finite else weight
     rig.compare(weight, 3.0)
+
+
+SOURCES = [
+    "https://github.com/tensorflow/tensorflow/issues/117319",
+    "https://github.com/tensorflow/tensorflow/issues/118075",
+]
+RELATED = ["nan_weights", "gather_out_of_range"]

@@ -12,7 +12,6 @@ Tell apart: the forward pass already differs. If only the size of the updates do
 import numpy as np
 import tensorflow as tf
 
-SOURCES = ["https://github.com/tensorflow/tensorflow/issues/18222", "https://github.com/tensorflow/tpu/issues/806"]
 NEEDS = ["tensorflow>=2.12"]  # the first with `synchronized`
 SYMPTOM = "wrong-value"
 
@@ -38,3 +37,6 @@ def fixed(rig):
         layer = tf.keras.layers.BatchNormalization(synchronized=True)
         layer.build([None, 1])
     rig.compare(rig.run(lambda: first_example(layer)), ON_ONE_DEVICE, tolerance=1e-3)
+
+
+SOURCES = ["https://github.com/tensorflow/tensorflow/issues/18222", "https://github.com/tensorflow/tpu/issues/806"]

@@ -13,24 +13,8 @@ bfloat16_mismatch.
 import numpy as np
 import tensorflow as tf
 
-SOURCES = ["https://github.com/keras-team/keras/issues/17508"]
 RAISES = ["InvalidArgumentError", "NotFoundError"]
 MATCH = r"Value for attr 'T' of bfloat16 is not in the list of allowed values"
-STAGES = ["trace", "input", "compile"]
-WORDINGS = [
-    r"Value for attr '\w{1,20}' of bfloat16 is not in the list of allowed values",
-    r"has DataType bfloat16 not in list of allowed values",
-    r"No OpKernel was registered to support Op '\w{1,60}' (used by|with these).{0,400}=DT_BFLOAT16",
-    r"No registered '\w{1,60}' OpKernel for '?[CG]PU'? devices.{0,400}=DT_BFLOAT16",
-    r"Could not find (valid )?device for node.{0,200}=DT_BFLOAT16",
-    r"(?#common)(dtype|data type|[Uu]nsupported type):? (<dtype: )?'?(tf\.)?bfloat16'?>? (is )?not (supported"
-    r"|understood)",
-    r"No registered '(?!FakeParam)\w{1,60}' OpKernel for '?XLA_[CGT]PU_JIT.{0,400}Requested Attributes: T=DT_BFLOAT16",
-    r"(?#common)([Uu]nsupported|Invalid) (data ?|d)?type:? (<dtype: )?'?(tf\.)?(bfloat16|DT_BFLOAT16)",
-    r"to EagerTensor of dtype bfloat16",
-    r"Unknown floatx type: bfloat16",
-]
-RELATED = ["bfloat16_mismatch"]
 
 
 def crop(features):
@@ -47,3 +31,21 @@ def broken(rig):
 
 def fixed(rig):
     np.testing.assert_array_equal(crop(tf.cast(features(), tf.float32)), [[[[3.0]]]])
+
+
+SOURCES = ["https://github.com/keras-team/keras/issues/17508"]
+STAGES = ["trace", "input", "compile"]
+WORDINGS = [
+    r"Value for attr '\w{1,20}' of bfloat16 is not in the list of allowed values",
+    r"has DataType bfloat16 not in list of allowed values",
+    r"No OpKernel was registered to support Op '\w{1,60}' (used by|with these).{0,400}=DT_BFLOAT16",
+    r"No registered '\w{1,60}' OpKernel for '?[CG]PU'? devices.{0,400}=DT_BFLOAT16",
+    r"Could not find (valid )?device for node.{0,200}=DT_BFLOAT16",
+    r"(?#common)(dtype|data type|[Uu]nsupported type):? (<dtype: )?'?(tf\.)?bfloat16'?>? (is )?not (supported"
+    r"|understood)",
+    r"No registered '(?!FakeParam)\w{1,60}' OpKernel for '?XLA_[CGT]PU_JIT.{0,400}Requested Attributes: T=DT_BFLOAT16",
+    r"(?#common)([Uu]nsupported|Invalid) (data ?|d)?type:? (<dtype: )?'?(tf\.)?(bfloat16|DT_BFLOAT16)",
+    r"to EagerTensor of dtype bfloat16",
+    r"Unknown floatx type: bfloat16",
+]
+RELATED = ["bfloat16_mismatch"]

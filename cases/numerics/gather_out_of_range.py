@@ -11,11 +11,6 @@ Unconfirmed: the row here is the one that XLA picks on a CPU. Which row a TPU pi
 
 import tensorflow as tf
 
-SIGNS = ["may-follow-values"]
-SOURCES = [
-    "https://github.com/tensorflow/tensorflow/issues/115254",
-    "https://github.com/tensorflow/tensorflow/issues/61865",
-]
 SYMPTOM = "wrong-value"
 MATCH = r"expected \[10, 30\], got \[10, 20\]"
 
@@ -34,3 +29,10 @@ def broken(rig):
 def fixed(rig):
     step = rig.compile(embed(rows=max(IDS) + 1))
     rig.compare(step(tf.constant(IDS)), [10.0, 30.0])
+
+
+SIGNS = ["may-follow-values"]
+SOURCES = [
+    "https://github.com/tensorflow/tensorflow/issues/115254",
+    "https://github.com/tensorflow/tensorflow/issues/61865",
+]

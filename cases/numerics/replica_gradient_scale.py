@@ -12,11 +12,7 @@ Tell apart: this is `model.fit` with a built-in loss. For a training loop of you
 
 import tensorflow as tf
 
-SIGNS = ["fit-scales-wrongly"]
-AFFECTS = ["keras>=3.5,<3.8"]  # where `tpucases bisect` finds it
-SOURCES = ["https://github.com/keras-team/keras/pull/20609"]
 SYMPTOM = "wrong-value"
-RELATED = ["replica_loss_scaling"]
 
 BATCH, STEPS, RATE = 32, 5, 0.01
 ON_ONE_DEVICE = 1 - (1 - 2 * RATE) ** STEPS  # gradient descent on (weight - 1) ** 2, from zero
@@ -45,3 +41,9 @@ def broken(rig):
 def fixed(rig):
     weight = trained_weight(rig.strategy(replicas=8), GlobalMeanSquaredError(reduction="sum"))
     rig.compare(weight, ON_ONE_DEVICE, tolerance=1e-3)
+
+
+SIGNS = ["fit-scales-wrongly"]
+AFFECTS = ["keras>=3.5,<3.8"]  # where `tpucases bisect` finds it
+SOURCES = ["https://github.com/keras-team/keras/pull/20609"]
+RELATED = ["replica_loss_scaling"]

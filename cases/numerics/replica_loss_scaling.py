@@ -13,15 +13,7 @@ Tell apart: the loop is your own. If `model.fit` does this, see replica_gradient
 import numpy as np
 import tensorflow as tf
 
-SIGNS = ["own-step-scales-wrongly"]
-SOURCES = [
-    "https://github.com/tensorflow/tensorflow/issues/48875",
-    "https://github.com/google/edward2/issues/428",
-    "https://github.com/Riccorl/Super-SloMo-tf2/issues/17",
-]
 SYMPTOM = "wrong-value"
-STAGES = ["trace"]
-WORDINGS = [r"for loss reduction when losses are used with `?tf\.distribute\.Strategy`? outside of the built-in"]
 
 TARGETS = np.arange(32, dtype="float32")
 ON_ONE_DEVICE = -2 * TARGETS.mean()  # the slope of the mean of (weight - target) ** 2, at zero
@@ -53,3 +45,13 @@ def broken(rig):
 def fixed(rig):
     rig.strategy(replicas=8)
     rig.compare(rig.run(lambda: gradient(global_mean, TARGETS)), ON_ONE_DEVICE)
+
+
+SIGNS = ["own-step-scales-wrongly"]
+SOURCES = [
+    "https://github.com/tensorflow/tensorflow/issues/48875",
+    "https://github.com/google/edward2/issues/428",
+    "https://github.com/Riccorl/Super-SloMo-tf2/issues/17",
+]
+STAGES = ["trace"]
+WORDINGS = [r"for loss reduction when losses are used with `?tf\.distribute\.Strategy`? outside of the built-in"]

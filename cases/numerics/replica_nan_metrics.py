@@ -16,18 +16,8 @@ weights, and an accuracy that is poor but finite.
 import numpy as np
 import tensorflow as tf
 
-SIGNS = ["metrics-overflow"]
-AFFECTS = ["keras>=3.7,<3.10"]  # where `tpucases bisect` finds it
-SOURCES = [
-    "https://github.com/tensorflow/tensorflow/issues/86953",
-    "https://github.com/keras-team/keras/issues/21061",
-    "https://github.com/keras-team/keras/issues/21467",
-]
 SYMPTOM = "wrong-value"
 MATCH = r"got nan"
-STAGES = ["run"]
-WORDINGS = [r"loss: nan - \w{0,40}acc\w{0,20}: nan", r"accuracy: nan - (\w{1,40}: nan - ){0,5}loss: nan"]
-RELATED = ["replica_gradient_scale"]
 
 STEPS, RATE = 70, 0.01
 ERRORS = (1 - 2 * RATE) ** np.arange(STEPS + 1)  # of gradient descent on (weight - 1) ** 2, from zero
@@ -51,3 +41,15 @@ def broken(rig):
 def fixed(rig):
     loss = mean_loss(rig.keras2, rig.strategy(replicas=8))
     rig.compare(loss, np.mean(ERRORS[:-1] ** 2), tolerance=0.01)
+
+
+SIGNS = ["metrics-overflow"]
+AFFECTS = ["keras>=3.7,<3.10"]  # where `tpucases bisect` finds it
+SOURCES = [
+    "https://github.com/tensorflow/tensorflow/issues/86953",
+    "https://github.com/keras-team/keras/issues/21061",
+    "https://github.com/keras-team/keras/issues/21467",
+]
+STAGES = ["run"]
+WORDINGS = [r"loss: nan - \w{0,40}acc\w{0,20}: nan", r"accuracy: nan - (\w{1,40}: nan - ){0,5}loss: nan"]
+RELATED = ["replica_gradient_scale"]

@@ -17,24 +17,8 @@ import os
 
 import tensorflow as tf
 
-SIGNS = ["former-platform"]
-SOURCES = [
-    "https://github.com/PacktPublishing/Mastering-Computer-Vision-with-TensorFlow-2.0/issues/10",
-    "https://github.com/tensorflow/text/pull/966",
-    "https://github.com/googlecolab/colabtools/issues/4699",
-]
 RAISES = ["KeyError"]
 MATCH = r"COLAB_TPU_ADDR"
-STAGES = ["start"]
-WORDINGS = [
-    r"KeyError: '(COLAB_TPU_ADDR|TPU_NAME|XRT_TPU_CONFIG)'",
-    r"COLAB_TPU_ADDR.{0,400}(AssertionError|KeyError)",
-    r"AssertionError: (ERROR: )?Not connected to a TPU runtime",
-    r"(?#fallback)ERROR: Not connected to a TPU runtime",
-    r"AssertionError: (Make sure to select TPU|Did you forget to switch to TPU)",
-    r"ValueError: Must provide at least one remote_host",
-]
-RELATED = ["tpu_name_missing"]
 
 
 def broken(rig):
@@ -45,3 +29,21 @@ def broken(rig):
 def fixed(rig):
     resolver = tf.distribute.cluster_resolver.TPUClusterResolver(tpu="local")
     assert resolver.master() in ("", "local")
+
+
+SIGNS = ["former-platform"]
+SOURCES = [
+    "https://github.com/PacktPublishing/Mastering-Computer-Vision-with-TensorFlow-2.0/issues/10",
+    "https://github.com/tensorflow/text/pull/966",
+    "https://github.com/googlecolab/colabtools/issues/4699",
+]
+STAGES = ["start"]
+WORDINGS = [
+    r"KeyError: '(COLAB_TPU_ADDR|TPU_NAME|XRT_TPU_CONFIG)'",
+    r"COLAB_TPU_ADDR.{0,400}(AssertionError|KeyError)",
+    r"AssertionError: (ERROR: )?Not connected to a TPU runtime",
+    r"(?#fallback)ERROR: Not connected to a TPU runtime",
+    r"AssertionError: (Make sure to select TPU|Did you forget to switch to TPU)",
+    r"ValueError: Must provide at least one remote_host",
+]
+RELATED = ["tpu_name_missing"]

@@ -9,17 +9,10 @@ Fix: if the work was meant for the TPU, make the model inside `strategy.scope()`
 
 import tensorflow as tf
 
-SIGNS = ["tpu-build-with-no-chip"]
-SOURCES = [
-    "https://github.com/tensorflow/tensorflow/issues/61976",
-    "https://github.com/keras-team/tf-keras/issues/834",
-]
 NEEDS = ["tensorflow-tpu"]
 WITH_COMPILER = True
 RAISES = ["NotFoundError"]
-STAGES = ["run"]
 MATCH = r"could not find registered transfer manager for platform Host"
-RELATED = ["model_outside_scope"]
 
 
 def broken(rig):
@@ -30,3 +23,12 @@ def broken(rig):
 def fixed(rig):
     step = tf.function(lambda x: 2 * x, jit_compile=False)
     assert float(step(tf.constant(21.0))) == 42
+
+
+SIGNS = ["tpu-build-with-no-chip"]
+SOURCES = [
+    "https://github.com/tensorflow/tensorflow/issues/61976",
+    "https://github.com/keras-team/tf-keras/issues/834",
+]
+STAGES = ["run"]
+RELATED = ["model_outside_scope"]

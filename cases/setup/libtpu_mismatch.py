@@ -17,24 +17,10 @@ Unconfirmed: no user's report of this was found. The source is the code that abo
 this project's own installs. Those for `torch_xla` are its releases' pins, and were not run.
 """
 
-SIGNS = ["wrong-libtpu"]
-SOURCES = [
-    "https://github.com/tensorflow/tensorflow/blob/2d971ce3352627dabbc19015f0cc8609b6ab0cbc/"
-    "tensorflow/core/tpu/tpu_api_dlsym_set_fn.h",
-    "https://github.com/pytorch/xla/blob/v2.9.0/setup.py",
-    "https://github.com/Kaggle/docker-python/commit/3e031bac8b3c6d484215bdd6de6e33c0c51cd4fb",
-]
 NEEDS = ["tpu-compiler"]
 SYMPTOM = "crash"
 SIGNAL = "SIGABRT"
 MATCH = r"Tpu\w+ not available in this library"
-STAGES = ["install", "start"]
-WORDINGS = [
-    r"Unknown command line flag 'xla_latency_hiding_scheduler_rerun'",
-    r"Tpu\w{1,80}`? not available in this library",
-    r"init_fns\.inc:\d+\] \w+ not available in this library",
-    r"\w{1,80}_DoWork not available in this library",
-]
 
 LOAD = {"TPU_LOAD_LIBRARY": "1"}  # checks otherwise run with libtpu turned off
 SUM = "import tensorflow as tf; assert int(tf.add(1, 2)) == 3"
@@ -46,3 +32,19 @@ def broken(rig):
 
 def fixed(rig):
     rig.python(SUM, env=LOAD)
+
+
+SIGNS = ["wrong-libtpu"]
+SOURCES = [
+    "https://github.com/tensorflow/tensorflow/blob/2d971ce3352627dabbc19015f0cc8609b6ab0cbc/"
+    "tensorflow/core/tpu/tpu_api_dlsym_set_fn.h",
+    "https://github.com/pytorch/xla/blob/v2.9.0/setup.py",
+    "https://github.com/Kaggle/docker-python/commit/3e031bac8b3c6d484215bdd6de6e33c0c51cd4fb",
+]
+STAGES = ["install", "start"]
+WORDINGS = [
+    r"Unknown command line flag 'xla_latency_hiding_scheduler_rerun'",
+    r"Tpu\w{1,80}`? not available in this library",
+    r"init_fns\.inc:\d+\] \w+ not available in this library",
+    r"\w{1,80}_DoWork not available in this library",
+]

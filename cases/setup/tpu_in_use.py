@@ -28,23 +28,9 @@ import sys
 
 import tensorflow as tf
 
-SIGNS = ["chip-held"]
-SOURCES = ["https://github.com/tensorflow/tensorflow/issues/51476"]
 NEEDS = ["tpu-compiler", "libtpu-lock"]
 RAISES = ["XlaRuntimeError"]
 MATCH = r"Internal error when accessing libtpu multi-process lockfile"
-STAGES = ["start"]
-WORDINGS = [
-    r"Internal error when accessing libtpu multi-process lockfile",
-    r"(The TPU is|libtpu\.so( is)?) already in use",
-    r"(Unauthenticated(Error)?|UNAUTHENTICATED): ioctl failed",
-    r"open\(/dev/(accel|vfio/)\w{1,4}\): (Device or resource busy|Operation not permitted)",
-    r"Couldn't open device: /dev/accel\d{1,2} \((Device or resource busy|Operation not permitted)",
-    r"Couldn't open iommu group /dev/vfio/\d",
-    r"(?#common)/dev/(accel|vfio/)\d{1,2}.{0,100}Device or resource busy",
-    r"Not attempting to load libtpu\.so in this process",
-    r"TPU initialization failed: Device or resource busy",
-]
 
 
 def old_notebook():
@@ -67,3 +53,19 @@ def fixed(rig):
     kernel = old_notebook()
     kernel.communicate(b"exit")
     rig.compile(lambda x: x + 1)(tf.constant(1.0))
+
+
+SIGNS = ["chip-held"]
+SOURCES = ["https://github.com/tensorflow/tensorflow/issues/51476"]
+STAGES = ["start"]
+WORDINGS = [
+    r"Internal error when accessing libtpu multi-process lockfile",
+    r"(The TPU is|libtpu\.so( is)?) already in use",
+    r"(Unauthenticated(Error)?|UNAUTHENTICATED): ioctl failed",
+    r"open\(/dev/(accel|vfio/)\w{1,4}\): (Device or resource busy|Operation not permitted)",
+    r"Couldn't open device: /dev/accel\d{1,2} \((Device or resource busy|Operation not permitted)",
+    r"Couldn't open iommu group /dev/vfio/\d",
+    r"(?#common)/dev/(accel|vfio/)\d{1,2}.{0,100}Device or resource busy",
+    r"Not attempting to load libtpu\.so in this process",
+    r"TPU initialization failed: Device or resource busy",
+]

@@ -13,15 +13,8 @@ import os
 
 import tensorflow as tf
 
-SOURCES = ["https://github.com/tensorflow/tensorflow/issues/70827"]
 RAISES = ["ValueError"]
 MATCH = r"Please provide a TPU Name to connect to"
-STAGES = ["start"]
-WORDINGS = [
-    r"Please provide a TPU Name to connect to",
-    r"(?#fallback)BaseException: ERROR: Not connected to a TPU runtime",
-    r"At least one TPU must be specified",
-]
 
 
 def name_no_remote_tpu():
@@ -39,3 +32,12 @@ def fixed(rig):
     name_no_remote_tpu()
     resolver = tf.distribute.cluster_resolver.TPUClusterResolver(tpu="local")
     assert resolver.master() in ("", "local")
+
+
+SOURCES = ["https://github.com/tensorflow/tensorflow/issues/70827"]
+STAGES = ["start"]
+WORDINGS = [
+    r"Please provide a TPU Name to connect to",
+    r"(?#fallback)BaseException: ERROR: Not connected to a TPU runtime",
+    r"At least one TPU must be specified",
+]

@@ -16,25 +16,8 @@ to libtpu's library before the import.
 
 import tensorflow as tf
 
-SIGNS = ["no-tpu-kernels"]
-SOURCES = [
-    "https://github.com/tensorflow/tensorflow/issues/96203",
-    "https://github.com/googlecolab/colabtools/issues/5203",
-    "https://github.com/Kaggle/docker-python/commit/3e031bac8b3c6d484215bdd6de6e33c0c51cd4fb",
-    "https://github.com/keras-team/keras-io/blob/2a11e380064c292f95c5dd55240149239b1aa71e/"
-    "examples/keras_rs/distributed_embedding_tf.py",
-]
 RAISES = ["InvalidArgumentError", "NotFoundError"]
 MATCH = r"registered to support Op 'ConfigureDistributedTPU'|No matching devices found for '/device:TPU_SYSTEM:0'"
-STAGES = ["start"]
-WORDINGS = [
-    r"(?#common)No OpKernel was registered to support Op '(Configure|Shutdown)DistributedTPU'",
-    r"TPUs not found in the cluster\. Failed in initialization",
-    r"(?#common)No OpKernel was registered to support Op '(TPU[A-Z]\w{1,60}|(In|Out)feed(En|De)queue\w{0,20})'",
-    r"(?#common)No registered '(ConfigureDistributedTPU|TPU[A-Z]\w{1,40})' OpKernel for",
-    r"Op type not registered '(ConfigureDistributedTPU|ConfigureAndInitializeGlobalTPU)'",
-]
-RELATED = ["tpu_name_missing"]
 
 
 def tpu_strategy():
@@ -57,3 +40,22 @@ def broken(rig):
 def fixed(rig):
     strategy = tpu_strategy() if tf.config.list_logical_devices("TPU") else tf.distribute.get_strategy()
     assert train(strategy) == 3.0
+
+
+SIGNS = ["no-tpu-kernels"]
+SOURCES = [
+    "https://github.com/tensorflow/tensorflow/issues/96203",
+    "https://github.com/googlecolab/colabtools/issues/5203",
+    "https://github.com/Kaggle/docker-python/commit/3e031bac8b3c6d484215bdd6de6e33c0c51cd4fb",
+    "https://github.com/keras-team/keras-io/blob/2a11e380064c292f95c5dd55240149239b1aa71e/"
+    "examples/keras_rs/distributed_embedding_tf.py",
+]
+STAGES = ["start"]
+WORDINGS = [
+    r"(?#common)No OpKernel was registered to support Op '(Configure|Shutdown)DistributedTPU'",
+    r"TPUs not found in the cluster\. Failed in initialization",
+    r"(?#common)No OpKernel was registered to support Op '(TPU[A-Z]\w{1,60}|(In|Out)feed(En|De)queue\w{0,20})'",
+    r"(?#common)No registered '(ConfigureDistributedTPU|TPU[A-Z]\w{1,40})' OpKernel for",
+    r"Op type not registered '(ConfigureDistributedTPU|ConfigureAndInitializeGlobalTPU)'",
+]
+RELATED = ["tpu_name_missing"]

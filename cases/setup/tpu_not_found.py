@@ -28,6 +28,30 @@ Tell apart: on a machine that is meant to have no TPU, JAX's warning is harmless
 
 import tensorflow as tf
 
+SYMPTOM = "wrong-value"
+MATCH = r"got 'CPU'"
+
+
+def device_of_a_step():
+    try:
+        with tf.device("/device:TPU:0"):
+            return tf.DeviceSpec.from_string(tf.add(tf.constant(1.0), 1.0).device).device_type
+    except (tf.errors.InvalidArgumentError, RuntimeError) as error:
+        assert "TPU" in str(error)
+        return "refused"
+
+
+def broken(rig):
+    device = device_of_a_step()
+    rig.compare(device, "TPU" if tf.config.list_logical_devices("TPU") else "refused")
+
+
+def fixed(rig):
+    tf.config.set_soft_device_placement(False)
+    device = device_of_a_step()
+    rig.compare(device, "TPU" if tf.config.list_logical_devices("TPU") else "refused")
+
+
 SOURCES = [
     "https://github.com/googlecolab/colabtools/issues/4336",
     "https://github.com/AI-Hypercomputer/RecML/issues/9",
@@ -37,8 +61,6 @@ SOURCES = [
     "https://github.com/pytorch/xla/issues/8591",
     "https://github.com/dstackai/dstack/issues/2148",
 ]
-SYMPTOM = "wrong-value"
-MATCH = r"got 'CPU'"
 STAGES = ["start"]
 WORDINGS = [
     r"(?#hint)No GPU/TPU found",
@@ -81,23 +103,3 @@ WORDINGS = [
 ]
 SIGNS = ["fell-back"]
 RELATED = ["tpu_no_opkernel", "tpu_name_missing"]
-
-
-def device_of_a_step():
-    try:
-        with tf.device("/device:TPU:0"):
-            return tf.DeviceSpec.from_string(tf.add(tf.constant(1.0), 1.0).device).device_type
-    except (tf.errors.InvalidArgumentError, RuntimeError) as error:
-        assert "TPU" in str(error)
-        return "refused"
-
-
-def broken(rig):
-    device = device_of_a_step()
-    rig.compare(device, "TPU" if tf.config.list_logical_devices("TPU") else "refused")
-
-
-def fixed(rig):
-    tf.config.set_soft_device_placement(False)
-    device = device_of_a_step()
-    rig.compare(device, "TPU" if tf.config.list_logical_devices("TPU") else "refused")

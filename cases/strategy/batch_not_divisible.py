@@ -9,23 +9,8 @@ holds for the train, eval and predict batch sizes.
 
 import tensorflow as tf
 
-SOURCES = ["https://github.com/google-research/bert/issues/67", "https://github.com/tensorflow/tensorflow/issues/27313"]
 RAISES = ["ValueError"]
 MATCH = r"`global_batch_size` 7 is not divisible by `num_replicas_in_sync"
-STAGES = ["trace", "input", "compile"]
-WORDINGS = [
-    r"`global_batch_size` \d+ is not divisible by `num_replicas_in_sync",
-    r"batch[ _]size.{0,30} must be divisible by (the )?number of (replicas|TPU cores|shards)",
-    r"(?#common)[Bb]atch[ _]size.{0,40} (must|should|needs to) be (divisible by|a multiple of) (the number of|8\b)",
-    r"(?#common)cannot be sharded \d+ ways along dimension 0",
-    r"(?#common)number of samples \d+ is not divisible by (the )?batch size",
-    r"keras_support\.py.{0,1000}slice index 0 of dimension 0 out of bounds",
-    r"could not be sharded evenly across the sync replicas",
-    r"cannot be divisible by number of replicas",
-    r"Batch size: \d+ is not divisible by num_workers",
-    r"Dimension size must be evenly divisible by \d+ but is \d+.{0,200}InfeedQueue/split",
-]
-RELATED = ["partial_batch"]
 
 
 def examples_in_a_step(strategy, batch_size):
@@ -46,3 +31,20 @@ def fixed(rig):
     strategy = rig.strategy(replicas=2)
     batch_size = 4 * strategy.num_replicas_in_sync
     assert examples_in_a_step(strategy, batch_size) == batch_size
+
+
+SOURCES = ["https://github.com/google-research/bert/issues/67", "https://github.com/tensorflow/tensorflow/issues/27313"]
+STAGES = ["trace", "input", "compile"]
+WORDINGS = [
+    r"`global_batch_size` \d+ is not divisible by `num_replicas_in_sync",
+    r"batch[ _]size.{0,30} must be divisible by (the )?number of (replicas|TPU cores|shards)",
+    r"(?#common)[Bb]atch[ _]size.{0,40} (must|should|needs to) be (divisible by|a multiple of) (the number of|8\b)",
+    r"(?#common)cannot be sharded \d+ ways along dimension 0",
+    r"(?#common)number of samples \d+ is not divisible by (the )?batch size",
+    r"keras_support\.py.{0,1000}slice index 0 of dimension 0 out of bounds",
+    r"could not be sharded evenly across the sync replicas",
+    r"cannot be divisible by number of replicas",
+    r"Batch size: \d+ is not divisible by num_workers",
+    r"Dimension size must be evenly divisible by \d+ but is \d+.{0,200}InfeedQueue/split",
+]
+RELATED = ["partial_batch"]

@@ -15,20 +15,8 @@ Tell apart: if you turned it off to escape `does not support pure eager executio
 
 import tensorflow as tf
 
-SOURCES = [
-    "https://github.com/tensorflow/tensorflow/issues/41074",
-    "https://github.com/tensorflow/tensorflow/issues/38506",
-    "https://github.com/tensorflow/models/issues/10240",
-]
 RAISES = ["RuntimeError"]
 MATCH = r"__iter__\(\) is only supported inside of tf\.function or when eager execution is enabled"
-STAGES = ["trace"]
-WORDINGS = [
-    r"We currently do not support distribution strategy with a `Sequential` model",
-    r"experimental_connect_to_cluster` can only be called in eager mode",
-    r"__iter__\(\) is only supported inside of tf\.function or when eager execution is enabled",
-]
-RELATED = ["eager_strategy_run"]
 
 
 def examples_read(strategy):
@@ -45,3 +33,17 @@ def broken(rig):
 def fixed(rig):
     strategy = rig.strategy()
     assert examples_read(strategy) == 128
+
+
+SOURCES = [
+    "https://github.com/tensorflow/tensorflow/issues/41074",
+    "https://github.com/tensorflow/tensorflow/issues/38506",
+    "https://github.com/tensorflow/models/issues/10240",
+]
+STAGES = ["trace"]
+WORDINGS = [
+    r"We currently do not support distribution strategy with a `Sequential` model",
+    r"experimental_connect_to_cluster` can only be called in eager mode",
+    r"__iter__\(\) is only supported inside of tf\.function or when eager execution is enabled",
+]
+RELATED = ["eager_strategy_run"]

@@ -8,19 +8,9 @@ Fix: call `strategy.run` inside a `tf.function`, or hand it one. Debug eagerly o
 
 import tensorflow as tf
 
-SOURCES = [
-    "https://github.com/tensorflow/tensorflow/issues/41074",
-    "https://github.com/tensorflow/tensorflow/issues/42603",
-]
 NEEDS = ["tensorflow>=2.2"]  # `run` has another name before it
 RAISES = ["NotImplementedError"]
 MATCH = r"TPUStrategy\.run\(fn, \.\.\.\) does not support pure eager execution"
-STAGES = ["trace"]
-WORDINGS = [
-    r"does not support pure eager execution",
-    r"make sure the function passed into `strategy\.(experimental_run_v2|run)` is a `tf\.function`",
-    r"Eager mode not supported in TPUStrategy",
-]
 
 
 def step(x):
@@ -37,3 +27,15 @@ def fixed(rig):
     strategy = rig.strategy()
     results = strategy.run(tf.function(step), args=(tf.constant(21.0),))
     assert float(strategy.experimental_local_results(results)[0]) == 42
+
+
+SOURCES = [
+    "https://github.com/tensorflow/tensorflow/issues/41074",
+    "https://github.com/tensorflow/tensorflow/issues/42603",
+]
+STAGES = ["trace"]
+WORDINGS = [
+    r"does not support pure eager execution",
+    r"make sure the function passed into `strategy\.(experimental_run_v2|run)` is a `tf\.function`",
+    r"Eager mode not supported in TPUStrategy",
+]

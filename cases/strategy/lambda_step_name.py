@@ -10,13 +10,8 @@ Unconfirmed: no user's report of this was found. The source is the code that mak
 
 import tensorflow as tf
 
-SOURCES = [
-    "https://github.com/tensorflow/tensorflow/blob/bff4d71358240ea68845c58a937cbef402ef02b4/"
-    "tensorflow/python/tpu/tpu.py"
-]
 NEEDS = ["any-tpu"]
 RAISES = ["ValueError"]
-STAGES = ["trace"]
 MATCH = r"'cluster_<lambda>/pivot' is not a valid (root )?scope name"
 
 
@@ -38,3 +33,10 @@ def fixed(rig):
         return strategy.run(double, args=(x,))
 
     assert float(strategy.experimental_local_results(step(tf.constant(21.0)))[0]) == 42
+
+
+SOURCES = [
+    "https://github.com/tensorflow/tensorflow/blob/bff4d71358240ea68845c58a937cbef402ef02b4/"
+    "tensorflow/python/tpu/tpu.py"
+]
+STAGES = ["trace"]

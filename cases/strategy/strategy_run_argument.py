@@ -9,23 +9,9 @@ Fix: pass only tensors in `args`. Let the step reach the model, the optimizer an
 
 import tensorflow as tf
 
-SOURCES = ["https://github.com/huggingface/transformers/issues/4994"]
 NEEDS = ["tensorflow>=2.2"]  # `run` has another name before it
 RAISES = ["TypeError", "ValueError"]
 MATCH = r"(Failed to convert|Attempt to convert|Expected any non-tensor type).*Scale"
-STAGES = ["trace"]
-WORDINGS = [
-    r"(?#common)Failed to convert (object of type|elements of) <(class ')?[\w.]{0,100}(keras|[Oo]ptimiz|[Mm]odel|Adam"
-    r"|Loss|Metric|function)",
-    r"(?#common)Attempt to convert a value \(<[\w.]{0,100}(keras|[Oo]ptimiz|[Mm]odel|function)",
-    r"tpu\.py.{0,400}(Failed to convert (object|elements) of|Attempt to convert a value)",
-    r"TPUStrategy\.run\(\) cannot handle (both )?Variables",
-    r"TPU function return values must all either be Operations or convertible to Tensors",
-    r"Failed to convert elements of <[\w.]{1,200} object at 0x\w{0,16}> to Tensor",
-    r"Mixing Variables and positional-only parameters not supported",
-    r"Too many positional arguments passed to call to TPUStrategy\.run",
-    r"tpu\.rewrite does not support Operation as return value",
-]
 
 
 class Scale(tf.Module):
@@ -49,3 +35,19 @@ def broken(rig):
 def fixed(rig):
     strategy, model = rig.strategy(), Scale()
     assert first_result(strategy, lambda x: model(x), tf.constant(21.0)) == 42
+
+
+SOURCES = ["https://github.com/huggingface/transformers/issues/4994"]
+STAGES = ["trace"]
+WORDINGS = [
+    r"(?#common)Failed to convert (object of type|elements of) <(class ')?[\w.]{0,100}(keras|[Oo]ptimiz|[Mm]odel|Adam"
+    r"|Loss|Metric|function)",
+    r"(?#common)Attempt to convert a value \(<[\w.]{0,100}(keras|[Oo]ptimiz|[Mm]odel|function)",
+    r"tpu\.py.{0,400}(Failed to convert (object|elements) of|Attempt to convert a value)",
+    r"TPUStrategy\.run\(\) cannot handle (both )?Variables",
+    r"TPU function return values must all either be Operations or convertible to Tensors",
+    r"Failed to convert elements of <[\w.]{1,200} object at 0x\w{0,16}> to Tensor",
+    r"Mixing Variables and positional-only parameters not supported",
+    r"Too many positional arguments passed to call to TPUStrategy\.run",
+    r"tpu\.rewrite does not support Operation as return value",
+]

@@ -15,11 +15,8 @@ error: see model_outside_scope.
 
 import tensorflow as tf
 
-SIGNS = ["trains-on-the-host"]
-SOURCES = ["https://github.com/wandb/wandb/issues/1806"]
 SYMPTOM = "wrong-value"
 MATCH = r"got 1\b"
-RELATED = ["model_outside_scope"]
 
 BATCH = 64
 
@@ -52,3 +49,8 @@ def fixed(rig):
     with strategy.scope():
         model = compiled_model()
     rig.compare(replicas_that_train(model), strategy.num_replicas_in_sync)
+
+
+SIGNS = ["trains-on-the-host"]
+SOURCES = ["https://github.com/wandb/wandb/issues/1806"]
+RELATED = ["model_outside_scope"]

@@ -9,25 +9,8 @@ Fix: return the value from the step, or assign it to a `tf.Variable` that was ma
 
 import tensorflow as tf
 
-SOURCES = [
-    "https://github.com/tensorflow/tensorflow/issues/32696",
-    "https://github.com/CyberZHG/keras-bert/issues/77",
-    "https://github.com/tensorflow/tensorflow/issues/29678",
-    "https://github.com/tensorflow/tpu/issues/271",
-]
 RAISES = ["TypeError", "InvalidArgumentError", "ValueError"]
 MATCH = r"is out of scope and cannot be used here|being passed\s+a \"Graph\" tensor|Undeclared output"
-STAGES = ["trace"]
-WORDINGS = [
-    r"Undeclared output of TPU computation",
-    r"is out of scope and cannot be used here",
-    r"An op outside of the function building code is being passed",
-    r"cannot be accessed (from here, because it was|here: it is) defined in",
-    r"Operation '(tpu_|cluster|TPUReplicate)\S{0,200}' has been marked as not fetchable",
-    r"depends on TPU computation \S{1,200} which is not allowed",
-    r"(Error recorded from|tpu_estimator\.py|TPUEstimator|InaccessibleTensorError).{0,1000}marked as not fetchable",
-    r"has been marked as not fetchable.{0,1000}(tpu_estimator\.py|TPUEstimator)",
-]
 
 
 def broken(rig):
@@ -42,3 +25,22 @@ def fixed(rig):
     step = rig.compile(lambda x: 2 * x)
     seen.append(step(tf.constant(21.0)))
     assert float(tf.add(seen[0], 0.0)) == 42
+
+
+SOURCES = [
+    "https://github.com/tensorflow/tensorflow/issues/32696",
+    "https://github.com/CyberZHG/keras-bert/issues/77",
+    "https://github.com/tensorflow/tensorflow/issues/29678",
+    "https://github.com/tensorflow/tpu/issues/271",
+]
+STAGES = ["trace"]
+WORDINGS = [
+    r"Undeclared output of TPU computation",
+    r"is out of scope and cannot be used here",
+    r"An op outside of the function building code is being passed",
+    r"cannot be accessed (from here, because it was|here: it is) defined in",
+    r"Operation '(tpu_|cluster|TPUReplicate)\S{0,200}' has been marked as not fetchable",
+    r"depends on TPU computation \S{1,200} which is not allowed",
+    r"(Error recorded from|tpu_estimator\.py|TPUEstimator|InaccessibleTensorError).{0,1000}marked as not fetchable",
+    r"has been marked as not fetchable.{0,1000}(tpu_estimator\.py|TPUEstimator)",
+]

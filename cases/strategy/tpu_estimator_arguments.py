@@ -11,14 +11,34 @@ Unconfirmed: the estimator is made for a TPU, but evaluates on the CPU here.
 
 import tensorflow as tf
 
+NEEDS = ["tensorflow<2.16"]  # which removed Estimators
+RAISES = ["ValueError"]
+MATCH = r"`train_batch_size` cannot be `None`"
+
+
+def model_fn(features, labels, mode, params):
+    return tf.compat.v1.estimator.tpu.TPUEstimatorSpec(mode, loss=tf.reduce_mean(tf.square(features - labels)))
+
+
+def loss_with(**sizes):
+    tpu = tf.compat.v1.estimator.tpu
+    estimator = tpu.TPUEstimator(model_fn, "model", tpu.RunConfig(), use_tpu=True, eval_on_tpu=False, **sizes)
+    return estimator.evaluate(lambda params: tf.data.Dataset.from_tensors(([1.0], [3.0])), steps=1)["loss"]
+
+
+def broken(rig):
+    assert loss_with(eval_batch_size=8) == 4
+
+
+def fixed(rig):
+    assert loss_with(eval_batch_size=8, train_batch_size=8) == 4
+
+
 SOURCES = [
     "https://github.com/google-research/bert/issues/376",
     "https://github.com/google-research/bert/issues/683",
     "https://github.com/kimiyoung/transformer-xl/issues/57",
 ]
-NEEDS = ["tensorflow<2.16"]  # which removed Estimators
-RAISES = ["ValueError"]
-MATCH = r"`train_batch_size` cannot be `None`"
 STAGES = ["trace"]
 WORDINGS = [
     r"`train_batch_size` cannot be `None`",
@@ -40,21 +60,3 @@ WORDINGS = [
     r"is not yet supported in per-Core input pipeline deployment",
 ]
 RELATED = ["batch_not_divisible"]
-
-
-def model_fn(features, labels, mode, params):
-    return tf.compat.v1.estimator.tpu.TPUEstimatorSpec(mode, loss=tf.reduce_mean(tf.square(features - labels)))
-
-
-def loss_with(**sizes):
-    tpu = tf.compat.v1.estimator.tpu
-    estimator = tpu.TPUEstimator(model_fn, "model", tpu.RunConfig(), use_tpu=True, eval_on_tpu=False, **sizes)
-    return estimator.evaluate(lambda params: tf.data.Dataset.from_tensors(([1.0], [3.0])), steps=1)["loss"]
-
-
-def broken(rig):
-    assert loss_with(eval_batch_size=8) == 4
-
-
-def fixed(rig):
-    assert loss_with(eval_batch_size=8, train_batch_size=8) == 4

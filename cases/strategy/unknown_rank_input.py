@@ -9,25 +9,8 @@ Fix: state the shape in the input pipeline, with `tf.ensure_shape` or `tf.reshap
 
 import tensorflow as tf
 
-SOURCES = [
-    "https://github.com/tensorflow/tensorflow/issues/24520",
-    "https://github.com/tensorflow/tensorflow/issues/99318",
-]
 RAISES = ["ValueError"]
 MATCH = r"has unknown rank, which is not allowed|'images' contains no shape"  # a TPU, and the other devices
-STAGES = ["trace"]
-WORDINGS = [
-    r"to TPUStrategy\.run\(\) has unknown rank",
-    r"Cannot take the length of [Ss]hape with unknown rank",
-    r"as_list\(\) is not defined on an unknown TensorShape",
-    r"Cannot iterate over a shape with unknown rank",
-    r"'images' contains no shape",
-    r"Input has undefined rank",
-    r"is incompatible with the layer: its rank is undefined",
-    r"Shape <unknown> must be a known shape",
-    r"has unknown rank, which is not allowed",
-]
-RELATED = ["py_function_input", "dynamic_dimension"]
 
 
 def decoded_images():
@@ -56,3 +39,22 @@ def fixed(rig):
     strategy = rig.strategy()
     images = decoded_images().map(lambda image: tf.ensure_shape(image, [4, 4, 3]))
     assert brightness(strategy, images) == 9
+
+
+SOURCES = [
+    "https://github.com/tensorflow/tensorflow/issues/24520",
+    "https://github.com/tensorflow/tensorflow/issues/99318",
+]
+STAGES = ["trace"]
+WORDINGS = [
+    r"to TPUStrategy\.run\(\) has unknown rank",
+    r"Cannot take the length of [Ss]hape with unknown rank",
+    r"as_list\(\) is not defined on an unknown TensorShape",
+    r"Cannot iterate over a shape with unknown rank",
+    r"'images' contains no shape",
+    r"Input has undefined rank",
+    r"is incompatible with the layer: its rank is undefined",
+    r"Shape <unknown> must be a known shape",
+    r"has unknown rank, which is not allowed",
+]
+RELATED = ["py_function_input", "dynamic_dimension"]

@@ -16,17 +16,9 @@ import sys
 import numpy as np
 import tensorflow as tf
 
-SIGNS = ["broken-addons"]
-SOURCES = ["https://github.com/YyzHarry/SimPer/issues/4"]
 RAISES = ["ModuleNotFoundError"]
 MATCH = r"No module named 'keras\.src\.engine'"
-STAGES = ["install"]
-WORDINGS = [
-    r"No module named .?keras\.src\.engine",
-    r"(?#guess)TensorFlow Addons \(TFA\) has ended development",
-]
 NEEDS = ["tensorflow-addons"]
-RELATED = ["fake_param_addons_crf", "keras3_legacy_layer"]
 
 
 def put_in_place_of_keras3(keras2):
@@ -49,3 +41,13 @@ def broken(rig):
 def fixed(rig):
     put_in_place_of_keras3(rig.keras2)
     np.testing.assert_array_equal(score_with_addons(), [6.0])
+
+
+SIGNS = ["broken-addons"]
+SOURCES = ["https://github.com/YyzHarry/SimPer/issues/4"]
+STAGES = ["install"]
+WORDINGS = [
+    r"No module named .?keras\.src\.engine",
+    r"(?#guess)TensorFlow Addons \(TFA\) has ended development",
+]
+RELATED = ["fake_param_addons_crf", "keras3_legacy_layer"]

@@ -12,20 +12,8 @@ Tell apart: before 2.16, reports trace the same message to a broken installation
 import numpy as np
 import tensorflow as tf
 
-SIGNS = ["estimator-name"]
-SOURCES = [
-    "https://github.com/tensorflow/tensorflow/issues/76349",
-    "https://github.com/tensorflow/models/issues/11252",
-    "https://github.com/tensorflow/tensorflow/issues/13856",
-]
 RAISES = ["AttributeError"]
 MATCH = r"module 'tensorflow' has no attribute 'estimator'"
-STAGES = ["install"]
-WORDINGS = [
-    r"module 'tensorflow[\w.]{0,60}' has no attribute 'estimator'",
-    r"cannot import name 'estimator' from 'tensorflow",
-    r"No module named 'tensorflow(\.python|\.compat\.v1)?[._]estimator",
-]
 
 
 def batches():
@@ -51,3 +39,17 @@ def fixed(rig):
     model.compile(tf.keras.optimizers.SGD(0.25), "mse")
     model.fit(batches(), verbose=0)
     np.testing.assert_allclose(model.get_weights()[0], [[1.0]])
+
+
+SIGNS = ["estimator-name"]
+SOURCES = [
+    "https://github.com/tensorflow/tensorflow/issues/76349",
+    "https://github.com/tensorflow/models/issues/11252",
+    "https://github.com/tensorflow/tensorflow/issues/13856",
+]
+STAGES = ["install"]
+WORDINGS = [
+    r"module 'tensorflow[\w.]{0,60}' has no attribute 'estimator'",
+    r"cannot import name 'estimator' from 'tensorflow",
+    r"No module named 'tensorflow(\.python|\.compat\.v1)?[._]estimator",
+]

@@ -11,11 +11,23 @@ For a library that you cannot change, install tf-keras and set `TF_USE_LEGACY_KE
 import numpy as np
 import tensorflow as tf
 
-SIGNS = ["keras2-name"]
-SOURCES = ["https://github.com/tensorflow/models/issues/13495", "https://github.com/tensorflow/tensorflow/issues/64349"]
 NEEDS = ["tensorflow>=2.6"]  # before it, these layers are only experimental
 RAISES = ["AttributeError"]
 MATCH = r"module 'keras[\w.]*\.layers' has no attribute 'experimental'"
+
+
+def broken(rig):
+    rescale = tf.keras.layers.experimental.preprocessing.Rescaling(0.5)
+    np.testing.assert_array_equal(rescale(tf.constant([84.0])), [42])
+
+
+def fixed(rig):
+    rescale = tf.keras.layers.Rescaling(0.5)
+    np.testing.assert_array_equal(rescale(tf.constant([84.0])), [42])
+
+
+SIGNS = ["keras2-name"]
+SOURCES = ["https://github.com/tensorflow/models/issues/13495", "https://github.com/tensorflow/tensorflow/issues/64349"]
 STAGES = ["install"]
 WORDINGS = [
     r"module '[\w.]{0,30}keras[\w.]{0,60}' has no attribute '(experimental|__internal__|engine|wrappers"
@@ -28,13 +40,3 @@ WORDINGS = [
     r"AttributeError: '\w{1,60}' object has no attribute 'reset_states'",
 ]
 RELATED = ["keras3_legacy_optimizer", "addons_import"]
-
-
-def broken(rig):
-    rescale = tf.keras.layers.experimental.preprocessing.Rescaling(0.5)
-    np.testing.assert_array_equal(rescale(tf.constant([84.0])), [42])
-
-
-def fixed(rig):
-    rescale = tf.keras.layers.Rescaling(0.5)
-    np.testing.assert_array_equal(rescale(tf.constant([84.0])), [42])

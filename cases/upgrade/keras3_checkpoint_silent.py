@@ -14,14 +14,8 @@ wrote the checkpoint, see keras3_unbuilt_restore.
 import numpy as np
 import tensorflow as tf
 
-SOURCES = ["https://github.com/tensorflow/tensorflow/issues/82209"]
 SYMPTOM = "wrong-value"
 MATCH = r"got \[\[0\]\]"
-STAGES = ["save"]
-WORDINGS = [
-    r"(?#hint, fallback)could not be found in the restored object: \(root\)[\w.]{0,60}\.layer_with_weights-\d",
-]
-RELATED = ["checkpoint_silent_restore", "keras3_unbuilt_restore"]
 
 
 def build(keras):
@@ -46,3 +40,11 @@ def fixed(rig):
     tf.train.Checkpoint(model=old_model).restore(prefix).assert_existing_objects_matched()
     model.set_weights(old_model.get_weights())
     rig.compare(model(tf.ones([1, 2])), [[5.0]])
+
+
+SOURCES = ["https://github.com/tensorflow/tensorflow/issues/82209"]
+STAGES = ["save"]
+WORDINGS = [
+    r"(?#hint, fallback)could not be found in the restored object: \(root\)[\w.]{0,60}\.layer_with_weights-\d",
+]
+RELATED = ["checkpoint_silent_restore", "keras3_unbuilt_restore"]

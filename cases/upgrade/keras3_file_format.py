@@ -11,18 +11,8 @@ reads. Name new files `.keras` or `.weights.h5`, and write a SavedModel with `mo
 import numpy as np
 import tensorflow as tf
 
-SOURCES = ["https://github.com/isikdogan/deepwatermap/issues/12"]
 RAISES = ["ValueError"]
 MATCH = r"File format not supported.*Keras 3 only supports"
-STAGES = ["save"]
-WORDINGS = [
-    r"Keras (3|Core) only supports V3",
-    r"The `?save_format`? argument is deprecated in Keras 3",
-    r"The filename must end in `?\.weights\.h5",
-    r"filepath provided must end in `?\.(weights\.h5|keras)",
-    r"Invalid filepath extension for saving",
-]
-RELATED = ["keras3_checkpoint_silent"]
 
 
 def build(keras):
@@ -51,3 +41,15 @@ def fixed(rig):
     path = save_with_keras2(rig.keras2)
     load(rig.keras2, path).save("converted.h5")
     np.testing.assert_array_equal(load(tf.keras, "converted.h5")(tf.ones([1, 2])), [[5.0]])
+
+
+SOURCES = ["https://github.com/isikdogan/deepwatermap/issues/12"]
+STAGES = ["save"]
+WORDINGS = [
+    r"Keras (3|Core) only supports V3",
+    r"The `?save_format`? argument is deprecated in Keras 3",
+    r"The filename must end in `?\.weights\.h5",
+    r"filepath provided must end in `?\.(weights\.h5|keras)",
+    r"Invalid filepath extension for saving",
+]
+RELATED = ["keras3_checkpoint_silent"]

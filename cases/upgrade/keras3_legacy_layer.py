@@ -16,22 +16,8 @@ wrong.
 import numpy as np
 import tensorflow as tf
 
-SIGNS = ["no-keras2"]
-SOURCES = [
-    "https://github.com/tensorflow/tensorflow/issues/65419",
-    "https://github.com/tensorflow/hub/issues/920",
-    "https://github.com/tensorflow/tensorflow/issues/63849",
-    "https://github.com/keras-team/keras/issues/19262",
-]
 RAISES = ["ValueError"]
 MATCH = r"Only instances of `keras\.Layer` can be added to a Sequential model\. Received: <tf_keras"
-STAGES = ["trace"]
-WORDINGS = [
-    r"Only instances of `?keras\.Layer`? can be\s+added to a Sequential model",
-    r"\(type KerasLayer\).{0,100}A KerasTensor is symbolic",
-    r"Could not interpret optimizer identifier: <(keras\.src|tf_keras\.src)\.optimizers",
-]
-RELATED = ["keras3_symbolic_tensor"]
 
 
 def pretrained_layer(keras2):
@@ -49,3 +35,19 @@ def broken(rig):
 
 def fixed(rig):
     check(rig.keras2.Sequential([pretrained_layer(rig.keras2)]))
+
+
+SIGNS = ["no-keras2"]
+SOURCES = [
+    "https://github.com/tensorflow/tensorflow/issues/65419",
+    "https://github.com/tensorflow/hub/issues/920",
+    "https://github.com/tensorflow/tensorflow/issues/63849",
+    "https://github.com/keras-team/keras/issues/19262",
+]
+STAGES = ["trace"]
+WORDINGS = [
+    r"Only instances of `?keras\.Layer`? can be\s+added to a Sequential model",
+    r"\(type KerasLayer\).{0,100}A KerasTensor is symbolic",
+    r"Could not interpret optimizer identifier: <(keras\.src|tf_keras\.src)\.optimizers",
+]
+RELATED = ["keras3_symbolic_tensor"]

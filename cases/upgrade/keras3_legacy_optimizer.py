@@ -10,20 +10,8 @@ is in a library, install tf-keras and set `TF_USE_LEGACY_KERAS=1` before TensorF
 import numpy as np
 import tensorflow as tf
 
-SIGNS = ["legacy-optimizer-name"]
-SOURCES = [
-    "https://github.com/amaiya/ktrain/issues/525",
-    "https://github.com/keras-team/keras/pull/18540",
-]
 RAISES = ["ImportError"]
 MATCH = r"`keras\.optimizers\.legacy` is not supported in Keras 3"
-STAGES = ["trace"]
-WORDINGS = [
-    r"optimizers\.legacy`? is not supported in Keras 3",
-    r"decay`? is deprecated in the new (TF-)?Keras optimizer",
-    r"(?#hint)Argument `?decay`? is no longer supported and will be ignored",
-]
-RELATED = ["optimizer_lr_ignored"]
 
 
 def after_two_steps(optimizer):
@@ -43,3 +31,17 @@ def fixed(rig):
     schedule = tf.keras.optimizers.schedules.InverseTimeDecay(0.5, decay_steps=1, decay_rate=1.0)
     optimizer = tf.keras.optimizers.SGD(schedule)
     np.testing.assert_allclose(after_two_steps(optimizer), 0.5 + 0.25)
+
+
+SIGNS = ["legacy-optimizer-name"]
+SOURCES = [
+    "https://github.com/amaiya/ktrain/issues/525",
+    "https://github.com/keras-team/keras/pull/18540",
+]
+STAGES = ["trace"]
+WORDINGS = [
+    r"optimizers\.legacy`? is not supported in Keras 3",
+    r"decay`? is deprecated in the new (TF-)?Keras optimizer",
+    r"(?#hint)Argument `?decay`? is no longer supported and will be ignored",
+]
+RELATED = ["optimizer_lr_ignored"]

@@ -12,17 +12,8 @@ model: see keras3_legacy_layer.
 import numpy as np
 import tensorflow as tf
 
-SOURCES = [
-    "https://github.com/ayoolaolafenwa/PixelLib/issues/181",
-    "https://github.com/taipingeric/yolo-v4-tf.keras/issues/27",
-]
 RAISES = ["ValueError"]
 MATCH = r"A KerasTensor cannot be used as input to a TensorFlow function"
-STAGES = ["trace"]
-WORDINGS = [
-    r"A KerasTensor cannot be used as input to a TensorFlow function",
-    r"an intermediate (TF-)?Keras symbolic input/output, to a TF API that does not allow",
-]
 
 
 class MeanOverTokens(tf.keras.layers.Layer):
@@ -40,3 +31,14 @@ def fixed(rig):
     tokens = tf.keras.Input([2, 1])
     model = tf.keras.Model(tokens, MeanOverTokens()(tokens))
     np.testing.assert_array_equal(model(tf.constant([[[2.0], [4.0]]])), [[3.0]])
+
+
+SOURCES = [
+    "https://github.com/ayoolaolafenwa/PixelLib/issues/181",
+    "https://github.com/taipingeric/yolo-v4-tf.keras/issues/27",
+]
+STAGES = ["trace"]
+WORDINGS = [
+    r"A KerasTensor cannot be used as input to a TensorFlow function",
+    r"an intermediate (TF-)?Keras symbolic input/output, to a TF API that does not allow",
+]

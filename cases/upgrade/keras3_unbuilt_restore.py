@@ -15,10 +15,8 @@ Tell apart: Keras 3 both wrote and read this checkpoint. If Keras 2 wrote it, se
 import numpy as np
 import tensorflow as tf
 
-SOURCES = ["https://github.com/tensorflow/tensorflow/issues/82209"]
 SYMPTOM = "wrong-value"
 MATCH = r"got \[\[0\]\]"
-RELATED = ["checkpoint_silent_restore"]
 
 
 class Net(tf.keras.Model):
@@ -48,3 +46,7 @@ def fixed(rig):
     model(tf.ones([1, 2]))
     tf.train.Checkpoint(model=model).restore(prefix)
     rig.compare(model(tf.ones([1, 2])), [[5.0]])
+
+
+SOURCES = ["https://github.com/tensorflow/tensorflow/issues/82209"]
+RELATED = ["checkpoint_silent_restore"]

@@ -11,18 +11,8 @@ Tell apart: the older warning, "The `lr` argument is deprecated", comes from opt
 
 import tensorflow as tf
 
-SIGNS = ["lr-keyword"]
-SOURCES = [
-    "https://github.com/tensorflow/tensorflow/issues/58831",
-    "https://github.com/keras-team/keras-io/pull/1521",
-]
 SYMPTOM = "wrong-value"
 MATCH = r"expected 0\.5, got 0\.001"
-STAGES = ["trace"]
-WORDINGS = [
-    r"Argument\(s\) not recognized: \{'lr'",
-    r"(?#hint)\blr`? is deprecated( in (TF-)?Keras optimizer)?, please use `?learning_rate",
-]
 
 
 def first_step(optimizer):
@@ -38,3 +28,15 @@ def broken(rig):
 
 def fixed(rig):
     rig.compare(first_step(rig.keras2.optimizers.Adam(learning_rate=0.5)), 0.5, tolerance=1e-4)
+
+
+SIGNS = ["lr-keyword"]
+SOURCES = [
+    "https://github.com/tensorflow/tensorflow/issues/58831",
+    "https://github.com/keras-team/keras-io/pull/1521",
+]
+STAGES = ["trace"]
+WORDINGS = [
+    r"Argument\(s\) not recognized: \{'lr'",
+    r"(?#hint)\blr`? is deprecated( in (TF-)?Keras optimizer)?, please use `?learning_rate",
+]

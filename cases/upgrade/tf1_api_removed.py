@@ -9,14 +9,27 @@ all but `contrib` and, from 2.16, Estimators.
 
 import tensorflow as tf
 
+RAISES = ["AttributeError"]
+MATCH = r"module 'tensorflow' has no attribute 'Session'"
+
+
+def broken(rig):
+    with tf.Session() as session:
+        answer = session.run(2 * tf.constant(21.0))
+    assert answer == 42
+
+
+def fixed(rig):
+    answer = tf.function(lambda: 2 * tf.constant(21.0))().numpy()
+    assert answer == 42
+
+
 SIGNS = ["tf1-name"]
 SOURCES = [
     "https://github.com/googlecolab/colabtools/issues/666",
     "https://github.com/tensorflow/tensorflow/issues/29791",
     "https://github.com/googlecodelabs/feedback/issues/621",
 ]
-RAISES = ["AttributeError"]
-MATCH = r"module 'tensorflow' has no attribute 'Session'"
 STAGES = ["install"]
 WORDINGS = [
     r"module 'tensorflow[\w.]{0,60}' has no attribute '((Interactive)?Session|contrib|placeholder\w{0,13}|ConfigProto"
@@ -43,14 +56,3 @@ WORDINGS = [
     r"`strategy` must have type `tf\.contrib\.tpu\.TPUDistributionStrategy",
 ]
 RELATED = ["estimator_removed"]
-
-
-def broken(rig):
-    with tf.Session() as session:
-        answer = session.run(2 * tf.constant(21.0))
-    assert answer == 42
-
-
-def fixed(rig):
-    answer = tf.function(lambda: 2 * tf.constant(21.0))().numpy()
-    assert answer == 42

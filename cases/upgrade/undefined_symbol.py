@@ -20,22 +20,9 @@ import os
 import numpy as np
 import tensorflow as tf
 
-SOURCES = [
-    "https://github.com/google/automl/issues/480",
-    "https://github.com/pytorch/xla/issues/2259",
-    "https://github.com/pytorch/xla/issues/3215",
-]
 NEEDS = ["tensorflow-addons"]
 RAISES = ["NotFoundError"]
 MATCH = r"_distort_image_ops\.so: undefined symbol"
-STAGES = ["install"]
-WORDINGS = [
-    r"(tensorflow|_XLAC|torch_xla|libtpu|lingvo|custom_ops|tf_sentencepiece)\S{0,200}\.so[.\d]{0,9}: undefined symbol",
-    r"undefined symbol: _Z\w{0,12}(tensorflow|3tsl|3xla)",
-    r"(?#common, fallback)\.so[.\d]{0,9}: undefined symbol",
-    r"(?#hint)You are currently using TensorFlow \S{1,30} and trying to load a custom op",
-]
-RELATED = ["addons_import"]
 
 IMAGE = [[[0.2, 0.4, 0.6]]]
 GREY = [[[0.363] * 3]]
@@ -51,3 +38,18 @@ def broken(rig):
 def fixed(rig):
     grey = tf.image.yiq_to_rgb(tf.image.rgb_to_yiq(IMAGE) * [1.0, 0.0, 0.0])
     np.testing.assert_allclose(grey, GREY, atol=1e-3)
+
+
+SOURCES = [
+    "https://github.com/google/automl/issues/480",
+    "https://github.com/pytorch/xla/issues/2259",
+    "https://github.com/pytorch/xla/issues/3215",
+]
+STAGES = ["install"]
+WORDINGS = [
+    r"(tensorflow|_XLAC|torch_xla|libtpu|lingvo|custom_ops|tf_sentencepiece)\S{0,200}\.so[.\d]{0,9}: undefined symbol",
+    r"undefined symbol: _Z\w{0,12}(tensorflow|3tsl|3xla)",
+    r"(?#common, fallback)\.so[.\d]{0,9}: undefined symbol",
+    r"(?#hint)You are currently using TensorFlow \S{1,30} and trying to load a custom op",
+]
+RELATED = ["addons_import"]

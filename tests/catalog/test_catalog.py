@@ -9,6 +9,7 @@ import pytest
 from tpucases import catalog
 from tpucases.base.errors import TpucasesError
 from tpucases.base.files import PACKAGE
+from tpucases.catalog.digest import ABOUT, constant_name
 
 CASES = catalog.load()
 
@@ -128,6 +129,12 @@ def test_a_catalogue_case_keeps_the_rules(case):
     )
     if not case.documented_only:
         assert any(line[0] in "+-" for line in case.diff)
+
+
+def test_the_catalogues_cases_have_their_checks_before_their_wordings():
+    for case in catalog.runnable(CASES):
+        describes = [constant_name(node) in ABOUT for node in ast.parse(case.source).body]
+        assert describes == sorted(describes), f"In {case.path}, these go last: {', '.join(sorted(ABOUT))}"
 
 
 def test_child_code_is_python_3_7_and_imports_nothing_from_above():

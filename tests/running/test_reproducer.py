@@ -61,6 +61,7 @@ def test_every_script_is_whole_and_stands_alone(tmp_path):
         if not {"tpu-compiler", "any-tpu"} & set(case.needs) and "older_jaxlib" not in case.rig_calls:
             script = standalone_script(case)
             assert not re.search(r"^\s*(import|from) (tpucases|\.)", script, re.MULTILINE), case.id
+            assert "\nWORDINGS = " not in script, case.id
             (tmp_path / f"{case.id}.py").write_text(script)
     undefined = [sys.executable, "-m", "ruff", "check", "--isolated", "--no-cache", "--select", "F821", tmp_path]
     done = subprocess.run(undefined, capture_output=True, text=True)

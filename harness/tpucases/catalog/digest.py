@@ -9,7 +9,8 @@ from ..base.cutting import names_read
 from .case import Case
 
 # These say what a case is about, or where it runs. None of them changes what its checks do, or what counts as failing.
-_DESCRIPTIVE = {"SOURCES", "WORDINGS", "STAGES", "RELATED", "SIGNS", "AFFECTS", "NEEDS", "WITH_COMPILER"}
+ABOUT = {"SOURCES", "WORDINGS", "STAGES", "RELATED", "SIGNS", "AFFECTS"}
+_DESCRIPTIVE = {*ABOUT, "NEEDS", "WITH_COMPILER"}
 
 
 def digest_of(case: Case) -> str:
@@ -22,11 +23,11 @@ def digest_of(case: Case) -> str:
 def _of_source(source: str) -> str:
     tree = ast.parse(source)
     left_out = _DESCRIPTIVE - names_read(tree)
-    tree.body = [node for node in tree.body if _constant_name(node) not in left_out]
+    tree.body = [node for node in tree.body if constant_name(node) not in left_out]
     return hashlib.sha256(ascii(list(_described(tree))).encode()).hexdigest()
 
 
-def _constant_name(node: ast.stmt) -> str:
+def constant_name(node: ast.stmt) -> str:
     match node:
         case ast.Assign(targets=[ast.Name(id=name)]) | ast.AnnAssign(target=ast.Name(id=name)):
             return name

@@ -10,6 +10,7 @@ from ..base.cutting import IMPORTS, Piece, Text, globals_read, names_defined, ne
 from ..base.errors import TpucasesError
 from ..base.files import PACKAGE
 from ..catalog import Case
+from ..catalog.digest import ABOUT, constant_name
 from ..frameworks import FRAMEWORKS, Framework
 from ..machine import Target
 
@@ -50,10 +51,11 @@ def standalone_script(case: Case) -> str:
             f"{case.id} needs a TPU or the virtual one, which one script cannot carry. Attach {case.path} and this "
             f"command instead: tpucases run {case.id} --device=virtual-tpu --no-compiler"
         )
-    tree = ast.parse(case.source)
+    source = _without_wordings(case.source)
+    tree = ast.parse(source)
     futures = [node for node in tree.body if isinstance(node, ast.ImportFrom) and node.module == "__future__"]
     opening = [*(tree.body[:1] if ast.get_docstring(tree) else []), *futures]
-    lines, head = case.source.split("\n"), opening[-1].end_lineno if opening else 0
+    lines, head = source.split("\n"), opening[-1].end_lineno if opening else 0
     variables = {"OPENBLAS_NUM_THREADS": "1", **framework.device_variables(Target("cpu"), None), **case.env}
     names = {"run_alone", framework.rig, *_mentions(tree)}
     rig = _rig_source(framework, names.union(*map(_mentions, map(ast.parse, case.imported.values()))))
@@ -79,6 +81,16 @@ def standalone_script(case: Case) -> str:
             "",
         ]
     )
+
+
+def _without_wordings(source: str) -> str:
+    """A bug report has no use for what only `explain`, `doctor` and `scan` read."""
+    text = Text(source)
+    unused = ABOUT - {"SOURCES"} - globals_read(text.tree)
+    for node in text.tree.body:
+        if constant_name(node) in unused and node.col_offset == 0 and text.data[text.span(node)[1] :][:1] != b";":
+            source = source.replace(f"\n{text.lines_of(node)}\n", "\n")
+    return source
 
 
 def _literal(files: dict[str, str]) -> str:
