@@ -9,7 +9,7 @@ from pathlib import Path
 from tpucases import catalog
 from tpucases.frameworks import cases_for, choose_framework
 from tpucases.machine import choose_target
-from tpucases.running.interpreter import python_for
+from tpucases.running.plan import python_for
 from tpucases.running.runner import Runner
 
 

@@ -13,7 +13,7 @@ from tpucases.frameworks import JAX
 from tpucases.records import Environment, Result, Results
 from tpucases.records.baselines import Baseline
 from tpucases.report import write_matrix
-from tpucases.running.standing import described, standing
+from tpucases.running.grading import described, standing
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ import pytest
 from tpucases.base.terminal import console
 from tpucases.records import read_results
 from tpucases.report.console import print_results
-from tpucases.running import standing
+from tpucases.running import grading
 
 
 @pytest.mark.slow
@@ -62,7 +62,7 @@ def test_the_table_counts_the_documented_cases_and_lists_none(write_results, cap
 def test_a_run_that_skipped_everything_fails_and_records_nothing(write_results, tmp_path, capsys):
     skipped = {"broken": "skipped", "fixed": "skipped", "fixed_seen": "needs --device=tpu"}
     results = read_results(write_results("run.json", one=skipped))
-    assert standing.announce(results, standing.settle(results, tmp_path / "mine", accepting=True)) == 2
+    assert grading.announce(results, grading.settle(results, tmp_path / "mine", accepting=True)) == 2
     assert capsys.readouterr().err.endswith("every check was skipped. one: needs --device=tpu.\n")
     assert not (tmp_path / "mine").exists()
 

@@ -15,7 +15,7 @@ from ..base.in_use import holding
 from ..base.masking import remember_arguments
 from ..base.terminal import notice
 from . import commands
-from .outlets import Outlets
+from .streams import Outlets
 
 # In the order of the help.
 _MODULES = ("rehearse", "scan", "explain", "run", "browse", "check", "doctor", "compare", "bisect", "matrix", "envs")

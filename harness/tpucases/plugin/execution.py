@@ -18,8 +18,8 @@ from ..environments.building import require_intact
 from ..frameworks import Framework
 from ..machine import Target, choose_target
 from ..records import baselines
-from ..running import standing
-from ..running.interpreter import python_for
+from ..running import grading
+from ..running.plan import python_for
 from ..running.runner import Runner
 from .options import Options
 
@@ -81,7 +81,7 @@ class Execution:
         news = {"case": case.id, "check": check, "outcome": outcome, "environment": runner.environment}
         item.stash[_NEWS] = msgspec.to_builtins(news)
         item.user_properties += [("verdict", outcome.verdict), ("evidence", observation.evidence)]
-        held = standing.standing(case.id, check, outcome.verdict, outcome.seen, self._baseline)
+        held = grading.standing(case.id, check, outcome.verdict, outcome.seen, self._baseline)
         why = printable(held.why)
         if held.status == "skipped":
             pytest.skip(why)

@@ -13,7 +13,7 @@ from ..catalog import Case, Check
 from ..records import Environment, Outcome
 from ..report import write_report
 from ..report.summary import Summary, caveats
-from ..running import standing
+from ..running import grading
 from ..running.suite import gather
 from .options import Options
 
@@ -66,17 +66,17 @@ class Reporting:
         self._lines = [f"{Summary.of(results.results)}. {results.environment}.", *caveats(results)]
         baseline = None
         try:
-            baseline = standing.settle(results, self._place, options.accept, self._lines.append, self._cases)
+            baseline = grading.settle(results, self._place, options.accept, self._lines.append, self._cases)
         finally:
             if options.out:
                 write_report(options.out, results, self._cases, baseline)
                 self._lines.append(f"Report: {options.out / 'index.html'}")
-        if nothing := standing.untested(results):
+        if nothing := grading.untested(results):
             raise TpucasesError(nothing)
         if baseline:
-            self._lines.append(standing.described(baseline, results))
+            self._lines.append(grading.described(baseline, results))
         else:
-            self._last_line = standing.described(None)
+            self._last_line = grading.described(None)
         self._last_line = " ".join(filter(None, [self._last_line, results.compiler_absence()]))
 
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:

@@ -7,7 +7,7 @@ from ..catalog import Case, Check
 from ..records import Result, Results, Verdict
 from ..records.baselines import Baseline
 from ..records.results import some
-from ..running.standing import edited_since, standings, unrecorded
+from ..running.grading import edited_since, standings, unrecorded
 from .summary import VERDICTS
 
 _ACCEPT = "run the same command with `--accept`"

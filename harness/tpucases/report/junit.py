@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 from ..base.terminal import printable
 from ..catalog import Check
 from ..records import Results
-from ..running.standing import Standing
+from ..running.grading import Standing
 
 
 def junit_xml(results: Results, standings: Mapping[tuple[str, Check], Standing]) -> str:

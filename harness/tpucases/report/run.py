@@ -7,7 +7,7 @@ from ..base.files import write_atomically
 from ..catalog import Case
 from ..records import Results, to_json
 from ..records.baselines import Baseline
-from ..running.standing import standings, untested
+from ..running.grading import standings, untested
 from .attention import compared_with, concerns
 from .junit import junit_xml
 from .lookup import error_patterns, with_those_named

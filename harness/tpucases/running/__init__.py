@@ -1,6 +1,6 @@
 """Select checks, run them, judge them, and hold them to a baseline."""
 
-from .interpreter import python_for
+from .plan import python_for
 from .runner import Runner
 from .suite import gather, run_cases
 

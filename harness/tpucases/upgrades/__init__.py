@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from .bisection import Bisection
-    from .columns import run_columns
     from .releases import bisect_releases
+    from .versions import run_columns
 
 __all__ = ["Bisection", "bisect_releases", "run_columns"]
 

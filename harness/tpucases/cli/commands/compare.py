@@ -83,7 +83,7 @@ def upgrade(
     from ... import catalog
     from ...frameworks import cases_for, choose_framework
     from ...machine import choose_target
-    from ...upgrades.columns import run_columns
+    from ...upgrades.versions import run_columns
 
     _require_one_format(as_json, markdown)
     if jax:

@@ -28,7 +28,7 @@ def doctor(
     from ...frameworks import choose_framework
     from ...machine import Target, compiler_allowed, tpu_chips
     from ...records import to_json
-    from ...running.interpreter import python_for
+    from ...running.plan import python_for
 
     chosen, version = choose_framework(framework, {"tf": tf, "jax": jax})
     named = python or version or pins

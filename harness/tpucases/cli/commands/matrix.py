@@ -67,8 +67,8 @@ def matrix(
     from ...machine import choose_target
     from ...records import baselines
     from ...report.summary import Summary
-    from ...running import standing
-    from ...upgrades.columns import run_columns
+    from ...running import grading
+    from ...upgrades.versions import run_columns
 
     if accept and baseline and baseline.suffix == ".json":
         raise TpucasesError("Each version has a baseline of its own, so --baseline must be a folder here.")
@@ -92,11 +92,11 @@ def matrix(
         try:
             if baseline and not accept:
                 baselines.applying(baseline, results.environment, results.by_case())
-            recorded = standing.settle(results, place, accept, cases=known)
+            recorded = grading.settle(results, place, accept, cases=known)
         except TpucasesError as error:  # the other columns are still worth having
             notice(str(error))
             status, recorded = 2, None
-        status = max(status, standing.announce(results, recorded))
+        status = max(status, grading.announce(results, recorded))
         unheld += [] if recorded else [results.environment.version]
         absences += filter(None, [results.compiler_absence()])
     notice(f"Matrix: {out / 'index.html'}")

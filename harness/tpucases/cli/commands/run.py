@@ -38,8 +38,8 @@ def run(
     from ...records import baselines, to_json
     from ...report import write_report
     from ...report.console import print_results
-    from ...running import standing
-    from ...running.interpreter import python_for
+    from ...running import grading
+    from ...running.plan import python_for
     from ...running.suite import run_cases
 
     known = catalog.load(cases)
@@ -57,7 +57,7 @@ def run(
     results = run_cases(selected, interpreter, target, jobs=jobs, framework=chosen, named_baseline=named)
     recorded = None
     try:
-        recorded = standing.settle(results, place, accept, cases=known)
+        recorded = grading.settle(results, place, accept, cases=known)
     finally:
         write_report(out, results, known, recorded)
     if as_json:
@@ -65,7 +65,7 @@ def run(
     else:
         print_results(console(), results)
     notice(f"Report: {out / 'index.html'}")
-    raise typer.Exit(standing.announce(results, recorded))
+    raise typer.Exit(grading.announce(results, recorded))
 
 
 COMMANDS = {"run": run}
