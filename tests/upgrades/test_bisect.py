@@ -10,7 +10,7 @@ from tpucases import catalog
 from tpucases.base.errors import BrokenEnvironmentError, TpucasesError
 from tpucases.machine import choose_target
 from tpucases.running import gather
-from tpucases.upgrades import releases
+from tpucases.upgrades import bisection
 from tpucases.upgrades.bisection import search
 
 
@@ -68,8 +68,8 @@ def test_a_guard_is_searched_by_its_one_verdict(monkeypatch, tmp_path, runner):
     def run_cases(cases, *_, **__):
         return gather(cases, runner.environment, {(case.id, check): runner.run(case, check) for check in case.checks})
 
-    monkeypatch.setattr(releases, "releases_between", lambda *_: list("12345"))
-    monkeypatch.setattr(releases, "run_cases", run_cases)
+    monkeypatch.setattr(bisection, "releases_between", lambda *_: list("12345"))
+    monkeypatch.setattr(bisection, "run_cases", run_cases)
     framework = SimpleNamespace(name="tensorflow", releases=SimpleNamespace(python=install))
-    found = releases.bisect_releases(case, "tensorflow", "1", "5", None, [], choose_target("cpu"), framework)
+    found = bisection.bisect_releases(case, "tensorflow", "1", "5", None, [], choose_target("cpu"), framework)
     assert (found.last_old, found.old_verdict, found.first_new, found.new_verdict) == ("2", "works", "3", "fails")

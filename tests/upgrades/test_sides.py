@@ -15,7 +15,7 @@ import pytest
 from package_index import publish, serving
 
 from tpucases.base.errors import TpucasesError
-from tpucases.upgrades.sides import refuse_overriding_pins, require_version
+from tpucases.upgrades.versions import refuse_overriding_pins, require_version
 
 RELEASES = ["2.14.0", "2.14.1", "2.14.2", "2.14.3"]
 RELABELLED = """import importlib, sys

@@ -4,8 +4,19 @@ from .case import CHECKS, Case, Check
 from .digest import digest_of
 from .pasting import Pasteable, pasteable
 from .reader import read_case
-from .selection import case_files, find, load, of_framework, related, runnable, search, select
-from .signs import affecting, by_id, explaining
+from .selection import (
+    affecting,
+    by_id,
+    case_files,
+    explaining,
+    find,
+    load,
+    of_framework,
+    related,
+    runnable,
+    search,
+    select,
+)
 
 __all__ = [
     "CHECKS",

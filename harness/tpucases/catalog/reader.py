@@ -1,19 +1,24 @@
 """Read one case file with `ast`. Nothing in it runs, so no TensorFlow is imported."""
 
 import ast
+import difflib
 import re
 import textwrap
+import tokenize
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+from ..base.cutting import names_read
 from ..base.errors import TpucasesError
-from .case import DEVICE_CALLS, SECTIONS, SPECIAL_SECTION, Case, Symptom
+from .case import CHECKS, DEVICE_CALLS, SECTIONS, SPECIAL_SECTION, Case, Check, Symptom
 from .constants import KNOWN, CaseFileError, read_constants
-from .functions import check_functions
-from .rig_use import rig_use
-from .source import Source, imported_beside, read_source
 
 DEFAULT_TIMEOUT = 120.0
+
+MAX_FILE_BYTES = 1_000_000
+
 
 _HEADING = re.compile(rf"^[ \t]*({'|'.join(SECTIONS)}|{SPECIAL_SECTION}):", re.MULTILINE)
 _REQUIRED_BY_SYMPTOM = {
@@ -24,6 +29,12 @@ _REQUIRED_BY_SYMPTOM = {
     "memory": ("MEMORY_LIMIT_MB",),
     "wrong-value": (),
 }
+
+
+class Source(NamedTuple):
+    text: str
+    tree: ast.Module
+    parents: dict[ast.AST, ast.AST]  # of every node but the root, so that the tree is walked once
 
 
 def read_case(path: Path, family: str) -> Case:
@@ -106,3 +117,145 @@ def _body(source: str, function: ast.FunctionDef) -> str:
     if function.body[0].lineno == function.lineno:
         return lines[0][function.body[0].col_offset :]
     return textwrap.dedent("\n".join(lines[1:]))
+
+
+def read_source(path: Path) -> Source:
+    try:
+        if path.stat().st_size > MAX_FILE_BYTES:
+            raise TpucasesError(f"{path}:1: a case file may hold at most 1 MB. Load data from a file beside it.")
+        with tokenize.open(path) as file:
+            text = file.read()
+        tree = ast.parse(text, str(path))
+    except SyntaxError as error:
+        raise TpucasesError(f"{path}:{error.lineno or 1}: not valid Python in UTF-8: {error.msg}.") from error
+    except (ValueError, RecursionError, MemoryError) as error:
+        raise TpucasesError(f"{path}:1: not valid Python in UTF-8: {error}.") from error
+    except OSError as error:
+        raise TpucasesError(f"Cannot read {path}: {error.strerror}.") from error
+    nodes: list[ast.AST] = [tree]
+    parents: dict[ast.AST, ast.AST] = {}
+    for node in nodes:
+        for child in ast.iter_child_nodes(node):
+            parents[child] = node
+            nodes.append(child)
+    return Source(text, tree, parents)
+
+
+def imported_beside(path: Path, case: Source) -> dict[str, Source]:
+    """The modules and packages in the case's folder that it imports, directly or not, by their paths from there."""
+    found: dict[str, Source] = {}
+    pending = [case]
+    while pending:
+        for name in set(_imported(pending.pop())):
+            module, package = path.with_name(f"{name}.py"), path.with_name(name)
+            files = [module] if module.is_file() else sorted(package.rglob("*.py")) if name[0] == "_" else []
+            for file in files:
+                if file != path and (key := file.relative_to(path.parent).as_posix()) not in found:
+                    found[key] = read_source(file)
+                    pending.append(found[key])
+    return dict(sorted(found.items()))
+
+
+def _imported(source: Source) -> Iterator[str]:
+    for node in source.parents:
+        if isinstance(node, ast.Import):
+            yield from (alias.name.partition(".")[0] for alias in node.names)
+        elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
+            yield node.module.partition(".")[0]
+
+
+def check_functions(tree: ast.Module) -> dict[Check, ast.FunctionDef]:
+    """`fixed`, and `broken` unless the case is a guard."""
+    found = {check: function for check in CHECKS if (function := _function(tree, check))}
+    if "fixed" not in found:
+        raise CaseFileError(tree.body[-1].lineno if tree.body else 1, "the function fixed(rig) is missing.")
+    if "broken" not in found:
+        _require_no_lost_broken(tree)
+    return found
+
+
+def _function(tree: ast.Module, check: Check) -> ast.FunctionDef | None:
+    for node in reversed(tree.body):
+        if isinstance(node, ast.AsyncFunctionDef) and node.name == check:
+            raise CaseFileError(node.lineno, f"{check} is async, so its body would never run. Use asyncio.run in it.")
+        if isinstance(node, ast.FunctionDef) and node.name == check:
+            if len(node.args.args) != 1:
+                raise CaseFileError(node.lineno, f"{check} must take one argument: def {check}(rig):")
+            for part in _own_nodes(node):
+                if isinstance(part, ast.Yield | ast.YieldFrom):
+                    raise CaseFileError(part.lineno, f"yield makes {check} a generator, so its body would never run.")
+            return node
+    return None
+
+
+def _require_no_lost_broken(tree: ast.Module) -> None:
+    """A slip in `broken` must not turn a case into a guard, which would pass without it."""
+    used = names_read(tree)
+    for node in _own_nodes(tree):
+        match node:
+            case ast.Name(id="broken") | ast.alias(name="broken", asname=None) | ast.alias(asname="broken"):
+                lost = True
+            case ast.FunctionDef(name=name) | ast.AsyncFunctionDef(name=name):
+                lost = name not in used and bool(difflib.get_close_matches(name.lower(), ["broken"], cutoff=0.7))
+            case _:
+                continue
+        if lost:
+            raise CaseFileError(node.lineno, "the function broken(rig) is missing. Did you mean `def broken(rig):`?")
+
+
+def _own_nodes(scope: ast.Module | ast.FunctionDef) -> Iterator[ast.AST]:
+    """Not those inside the functions and classes that it defines."""
+    pending: list[ast.AST] = list(reversed(scope.body))
+    while pending:
+        yield (node := pending.pop())
+        if not isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda | ast.ClassDef):
+            pending += ast.iter_child_nodes(node)
+
+
+class RigUse(NamedTuple):
+    names: frozenset[str]
+    calls: frozenset[str]
+
+
+def rig_use(sources: Iterable[Source], parameters: Iterable[str]) -> RigUse:
+    """Scopes are ignored. That can only find a call too many, which costs nothing but a turn on the device."""
+    parents = {child: node for source in sources for child, node in source.parents.items()}
+    uses: dict[str, list[ast.expr]] = defaultdict(list)
+    signatures: dict[str, list[list[str]]] = defaultdict(list)
+    for node, parent in parents.items():
+        if isinstance(node, (ast.Name, ast.Attribute)) and isinstance(node.ctx, ast.Load):
+            uses[_name(node)].append(node)
+        elif isinstance(node, ast.FunctionDef):
+            owner = parent.name if isinstance(parent, ast.ClassDef) else None
+            positional = [one.arg for one in [*node.args.posonlyargs, *node.args.args]]
+            called_as = owner if owner and node.name == "__init__" else node.name
+            signatures[called_as].append(positional[1:] if owner and not node.decorator_list else positional)
+    names, calls, pending = set[str](), set[str](), ["rig", *parameters]
+    while pending:
+        if (name := pending.pop()) in names:
+            continue
+        names.add(name)
+        for use in uses[name]:
+            if isinstance(parent := parents[use], ast.Attribute):
+                calls.add(parent.attr)
+            elif receivers := list(_receivers(use, parent, signatures)):
+                pending += receivers
+            else:
+                calls.add("strategy")  # it goes where it cannot be followed, and may reach the device there
+    return RigUse(frozenset(names), frozenset(calls))
+
+
+def _receivers(rig: ast.expr, parent: ast.AST, signatures: dict[str, list[list[str]]]) -> Iterator[str]:
+    """The names under which this use of the rig makes it known."""
+    match parent:
+        case ast.Assign(targets=targets):
+            yield from filter(None, map(_name, targets))
+        case ast.keyword(arg=str(name)) if any(name in one for found in signatures.values() for one in found):
+            yield name
+        case ast.Call(func=function, args=arguments) if rig in arguments:
+            place = arguments.index(rig)
+            yield from (one[place] for one in signatures.get(_name(function), ()) if place < len(one))
+
+
+def _name(node: ast.expr) -> str:
+    return node.id if isinstance(node, ast.Name) else node.attr if isinstance(node, ast.Attribute) else ""

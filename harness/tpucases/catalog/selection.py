@@ -1,12 +1,13 @@
-"""The case files in a folder, and ways to pick among them."""
+"""The case files in a folder, and ways to pick among them: by name, by word, or by what another command found."""
 
 import difflib
+import functools
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from ..base.errors import TpucasesError
 from ..base.files import CATALOGUE
-from .case import ANY_FRAMEWORK, Case
+from .case import ANY_FRAMEWORK, Case, Sign
 from .reader import read_case
 
 
@@ -32,6 +33,10 @@ def case_files(folder: Path | None = None) -> dict[str, tuple[Path, str]]:
     if not found:
         raise TpucasesError(f"{folder} holds no case files (*.py). docs/writing-a-case.md shows how to write one.")
     return found
+
+
+_catalogue = functools.cache(load)
+_files = functools.cache(case_files)
 
 
 def find(cases: Sequence[Case], case_id: str) -> Case:
@@ -85,3 +90,33 @@ def _unknown(kind: str, name: str, known: Iterable[str]) -> TpucasesError:
     near = [*(one for one in known if name.casefold() in one), *difflib.get_close_matches(name, known, cutoff=0.5)]
     near = list(dict.fromkeys(near))[:5] or difflib.get_close_matches(name, known, cutoff=0)
     return TpucasesError(f"There is no {kind} {name!r}. Nearest: {', '.join(near)}. `tpucases list` shows them all.")
+
+
+@functools.cache
+def _claiming(sign: Sign) -> list[Case]:
+    """Reading every case would take most of the time that a scan may."""
+    cases = [by_id(name) for name, (path, _) in _files().items() if sign in path.read_text(encoding="utf-8")]
+    return sorted((case for case in cases if sign in case.signs), key=lambda case: (case.family, case.id))
+
+
+@functools.cache
+def by_id(case_id: str) -> Case:
+    return read_case(*_files()[case_id])
+
+
+def explaining(sign: Sign, framework: str = "tensorflow") -> Case:
+    """The framework's own case if it has one, else the one that serves any."""
+    found = _claiming(sign)
+    return next((case for case in found if case.framework == framework), found[0])
+
+
+def affecting(package: str, version: str) -> list[Case]:
+    """The cases whose failure this release is known to have."""
+    from packaging.requirements import Requirement
+
+    return [
+        case
+        for case in _catalogue()
+        for releases in map(Requirement, case.affects)
+        if releases.name == package and releases.specifier.contains(version, prereleases=True)
+    ]

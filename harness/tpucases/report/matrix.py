@@ -1,6 +1,9 @@
 """The matrix: many runs on one page. Each framework has a table of its cases by its environments."""
 
+import functools
 import itertools
+import re
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,13 +18,43 @@ from ..environments.releases import parse_version
 from ..records import EVIDENCE, Result, Results
 from ..records.changes import FAILING, KINDS, Status, kind_of_change, status
 from ..records.error_text import same_message
-from .labels import Column, labelled
-from .lookup import error_patterns, with_those_named
+from .links import error_patterns, with_those_named
 from .rendering import render
-from .summary import NOT_RUN, VERDICTS, evidence_in, state_of
+from .summary import NOT_RUN, VERDICTS, Summary, evidence_in, state_of
 
 # The cells that hold no verdict on today's case, and so count in no total.
 GAPS = {"missing": "never run", "changed": "changed since"}
+
+
+@dataclass(frozen=True)
+class Column:
+    run: Results
+    label: str  # the version, and what tells it from other runs of that version
+    device: str  # empty if the label has it
+    changed: frozenset[str]  # the cases that were edited after their rows were recorded
+
+    @property
+    def name(self) -> str:
+        return ", ".join(filter(None, [self.label, self.device]))
+
+    @property
+    def key(self) -> str:
+        """Stands for it in the page's address."""
+        return re.sub(r",? ", "-", self.name)
+
+    @functools.cached_property
+    def current(self) -> list[Result]:
+        """The rows that count."""
+        return [result for result in self.run.results if result.case not in self.changed]
+
+    @functools.cached_property
+    def summary(self) -> Summary:
+        return Summary.of(self.current)
+
+    @functools.cached_property
+    def dates(self) -> str:
+        days = sorted({self.run.date_of(result) for result in self.current} - {""})
+        return " to ".join(dict.fromkeys([*days[:1], *days[-1:]]))
 
 
 @dataclass(frozen=True)
@@ -68,6 +101,37 @@ def matrix_context(runs: Sequence[Results], cases: Sequence[Case] = ()) -> dict[
         "documented_only": sorted({case for run in runs for case in run.documented_only} - with_rows),
         "evidence": evidence_in(runs),
         "GAPS": GAPS,
+    }
+
+
+def labelled(runs: Sequence[Results], cases: Mapping[str, Case]) -> list[Column]:
+    columns, taken = [], Counter[str]()
+    for run in runs:
+        environment, facts = run.environment, _facts(run)
+        alike = [_facts(other) for other in runs if other.environment.version == environment.version]
+        telling = {}
+        for name in dict.fromkeys(name for other in alike for name in other):
+            same = [other for other in alike if other.get(name) == facts.get(name)]
+            if len(same) < len(alike):
+                telling[name], alike = facts.get(name, f"no {name}"), same
+        title = "TF" if environment.tensorflow else environment.title
+        label = ", ".join([f"{title} {environment.version}", *telling.values()])
+        taken[label] += 1
+        label += f", run {taken[label]}" if taken[label] > 1 else ""
+        changed = frozenset(result.case for result in run.results if result.is_outdated(cases.get(result.case)))
+        columns.append(Column(run, label, "" if "device" in telling else environment.target, changed))
+    return columns
+
+
+def _facts(run: Results) -> dict[str, str]:
+    """Those that matter most come first."""
+    environment = run.environment
+    versions = {"Keras": environment.keras, **environment.packages, "Python": environment.python}
+    return {
+        "device": environment.target,
+        **{name: f"{name} {version}" for name, version in versions.items() if version},
+        **{name: f"{name}={value}" for name, value in environment.variables.items()},
+        **{name: value for name, value in {"platform": environment.platform, "date": run.date}.items() if value},
     }
 
 

@@ -11,7 +11,7 @@ from markupsafe import Markup, escape
 from ..base.terminal import printable
 from ..catalog import pasteable
 from ..records import EVIDENCE
-from .lookup import CASE_NAME
+from .links import CASE_NAME
 from .summary import STATES, VERDICTS, state_of
 
 _CODE_SPAN = re.compile(r"`([^`\n]+)`")

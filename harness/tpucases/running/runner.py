@@ -4,15 +4,18 @@ import contextlib
 import dataclasses
 import functools
 import os
+import re
+import socket
 import sys
 import tempfile
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Literal
 
 import filelock
+import msgspec
 from packaging.utils import canonicalize_name
 
 from ..base import BrokenEnvironmentError, TpucasesError, notice
@@ -22,16 +25,25 @@ from ..catalog import Case, Check
 from ..environments.compilers import WarmCompiler, compiler_variables
 from ..environments.packages import import_path, installed_packages, package_folder
 from ..frameworks import TENSORFLOW, Framework, require_chip
-from ..in_env.process.messages import CheckRequest, Deadline, Described, Ended, Evidence, Note, Supervise, Watched
+from ..in_env.process.messages import (
+    CheckRequest,
+    Compared,
+    Deadline,
+    Described,
+    Ended,
+    Evidence,
+    Loading,
+    Note,
+    Supervise,
+    Watched,
+)
 from ..machine import Target, topology
 from ..processes import SilenceError, Supervisor, broken_environment, import_timeout
 from ..processes.variables import check_variables, recorded_variables, variables_named_in
-from ..records import Environment, Observation, Outcome
+from ..records import Environment, Observation, Outcome, Value
 from ..records.error_text import gist, last_words
 from ..records.verdicts import judge
 from .needs import takes_cpu_devices, unmet_need
-from .observations import observation_of
-from .privacy import scrubber
 from .project import project_folders
 
 _CONTROL_SECONDS = 300
@@ -264,3 +276,38 @@ class Runner:
 def tpu_turn() -> filelock.BaseFileLock:
     """libtpu admits one process a host, so TPU checks take turns, whatever `-n` says."""
     return filelock.FileLock(Path(tempfile.gettempdir()) / f"tpucases-tpu-{os.getuid()}.lock")
+
+
+def observation_of(watched: Watched, seconds: float, scrub: Callable[[str], str]) -> Observation:
+    ended, told = watched.ended, watched.told
+    return msgspec.structs.replace(
+        msgspec.convert(vars(ended), Observation),
+        reason=scrub(ended.reason),
+        message=scrub(ended.message),
+        traceback=scrub(ended.traceback),
+        output=scrub(watched.output),
+        evidence=next((one.where for one in reversed(told) if isinstance(one, Evidence)), "none"),
+        while_loading=next((one.active for one in reversed(told) if isinstance(one, Loading)), False),
+        values=[
+            Value(scrub(one.actual)[:200], scrub(one.expected)[:200], one.agrees)
+            for one in told
+            if isinstance(one, Compared)
+        ],
+        notes=list(dict.fromkeys(scrub(one.text) for one in told if isinstance(one, Note))),
+        seconds=round(seconds, 3),
+    )
+
+
+def scrubber(folders: Mapping[str, str]) -> Callable[[str], str]:
+    """A function that replaces each folder, the home folder and the host name with a label."""
+    labels = {path: label for path, label in {str(Path.home()): "~", **folders}.items() if len(path) > 1}
+    paths = re.compile("(?:" + "|".join(map(re.escape, sorted(labels, key=len, reverse=True))) + r")(?![\w-])")
+    # Only as an address or in a resource name: a short host name may also be an ordinary word.
+    host = re.compile(rf"(?<![\w.-]){re.escape(socket.gethostname())}(?=:\d|[-_][0-9a-f]{{6}})")
+    check_folder = re.compile(r"<scratch>/check-\w+(/tmp)?")
+
+    def scrub(text: str) -> str:
+        text = paths.sub(lambda found: labels[found[0]], text)
+        return host.sub("localhost", check_folder.sub("<scratch>", text))
+
+    return scrub

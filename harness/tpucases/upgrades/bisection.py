@@ -1,10 +1,17 @@
-"""Find the first release whose verdict differs. The search is pure: it is handed a way to try a release."""
+"""Find the first release of a package at which a case's verdicts change."""
 
 from collections.abc import Callable, Sequence
 
 import msgspec
 
-from ..base.errors import BrokenEnvironmentError, TpucasesError
+from ..base import BrokenEnvironmentError, TpucasesError, notice
+from ..base.in_use import holding
+from ..catalog import Case
+from ..environments.releases import releases_between
+from ..frameworks import Framework
+from ..machine import Target
+from ..running import Runner, python_for, run_cases
+from .versions import refuse_overriding_pins, require_version
 
 
 class SteppedOver(msgspec.Struct, frozen=True):
@@ -50,3 +57,66 @@ def search(versions: Sequence[str], verdict_of: Callable[[str], str]) -> Bisecti
     last_old, first_new = left
     undecided = list(versions[versions.index(last_old) + 1 : versions.index(first_new)])
     return Bisection(last_old, first_new, old, tried[first_new], tried, stepped_over, undecided)
+
+
+@holding()
+def bisect_releases(
+    case: Case,
+    package: str,
+    first: str,
+    last: str,
+    fixed: str | None,
+    pins: Sequence[str],
+    target: Target,
+    framework: Framework,
+) -> Bisection:
+    """`fixed` is the framework's version while another package's releases are searched."""
+    releases, of_framework = framework.releases, package.lower() == framework.name
+    if of_framework and fixed:
+        raise TpucasesError(
+            f"--{releases.flag} fixes the {framework.title} version, so it goes only with another --package."
+        )
+    versions, named = releases_between(package, first, last), fixed
+    refuse_overriding_pins(package, versions, pins)
+    if not of_framework:
+        refuse_overriding_pins(framework.name, [named] if named else [], pins)
+        fixed = fixed or releases.default
+        releases.python(version=fixed)  # a fault here is no release's
+    notice(
+        f"Searching {len(versions)} releases of {package}"
+        + ("." if of_framework else f" on {framework.title} {fixed}.")
+    )
+
+    def verdict_of(version: str) -> str:
+        base, extra = (version, []) if of_framework else (fixed, [f"{package}=={version}"])
+
+        def started(runner: Runner) -> None:
+            require_version(package, version, runner.version_of(package))
+            if named:
+                require_version(framework.name, named, runner.environment.version)
+
+        try:
+            python = python_for(target, None, base, [*pins, *extra], framework)
+            (result,) = run_cases([case], python, target, lambda _: None, framework=framework, started=started).results
+            for verdict, seen in map(result.verdict_and_seen, result.checks):
+                if verdict in ("skipped", "error"):
+                    raise BrokenEnvironmentError(f"The case could not run: {seen}")
+        except BrokenEnvironmentError:
+            notice(f"{package} {version}: no verdict")
+            raise
+        notice(f"{package} {version}: {result.verdicts}")
+        return result.verdicts
+
+    return search(versions, verdict_of)
+
+
+def in_words(found: Bisection, package: str) -> str:
+    if found.first_new is None:
+        return f"The two ends agree ({found.old_verdict}), so there is no change to find. Try a wider range."
+    lines = [
+        f"Last old:  {package} {found.last_old} ({found.old_verdict})",
+        f"First new: {package} {found.first_new} ({found.new_verdict})",
+    ]
+    if found.undecided:
+        lines.append(f"The change may instead lie in {', '.join(found.undecided)}, which gave no verdict.")
+    return "\n".join([*lines, *(f"\nStepped over {step.version}: {step.reason}" for step in found.stepped_over)])

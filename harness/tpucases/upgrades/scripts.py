@@ -19,7 +19,7 @@ from ..rehearsal.display import finding_as_text, program_as_text, size
 from ..rehearsal.missing_names import STOPPED_THERE
 from ..rehearsal.page import write_page
 from ..rehearsal.scripts import read_script
-from .sides import refuse_overriding_pins, require_version
+from .versions import refuse_overriding_pins, require_version
 
 _NOTABLE = 0.01  # of a program's memory
 

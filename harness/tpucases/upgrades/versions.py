@@ -1,4 +1,4 @@
-"""Run the same cases on several versions of a framework: the columns of a matrix."""
+"""Run the same cases on several versions of a framework, for `matrix` and `upgrade`."""
 
 import contextlib
 import functools
@@ -7,17 +7,21 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from packaging.utils import canonicalize_name
+
+from ..base.errors import TpucasesError
 from ..base.files import cache_folder, require_writable, write_atomically
 from ..base.in_use import holding
 from ..base.terminal import notice
 from ..catalog import Case, runnable
+from ..environments.pins import parse_pin, shown
+from ..environments.releases import parse_version
 from ..frameworks import TENSORFLOW, Framework, require_recent
 from ..machine import Target
 from ..records import Results, to_json
 from ..records.baselines import file_name
 from ..report.matrix import matrix_pages
 from ..running import Runner, python_for, run_cases
-from .sides import refuse_overriding_pins, require_version
 
 
 def run_columns(
@@ -67,3 +71,27 @@ def _spare_folder(out: Path) -> Path | None:
 def _write(folder: Path, runs: Sequence[Results], cases: Sequence[Case]) -> None:
     columns = {folder / file_name(run.environment): to_json(run) for run in runs}
     write_atomically({**columns, **matrix_pages(folder, runs, cases)})
+
+
+def refuse_overriding_pins(package: str, versions: Sequence[str], pins: Sequence[str]) -> None:
+    """Before anything is built."""
+    for pin in map(parse_pin, pins):
+        if canonicalize_name(pin.name) == canonicalize_name(package) and pin.marker is None:
+            for version in filter(None, map(parse_version, versions)):
+                if pin.url or not pin.specifier.contains(version, prereleases=True):
+                    raise TpucasesError(
+                        f"--with {shown(str(pin))} would replace {package} {version}, which is to be tested. Leave it "
+                        "out. To compare a build of your own, use `run` with it and without, and then `compare`."
+                    )
+
+
+def require_version(package: str, asked: str, found: str | None) -> None:
+    """`found` is the version that was imported. A post-release reports that of the release before it."""
+    one, other = (parse_version(text or "") for text in (asked, found))
+    if not (one and other and one.pre == other.pre and one.dev == other.dev) or (
+        parse_version(one.base_version) != parse_version(other.base_version)
+    ):
+        raise TpucasesError(
+            f"{package} {asked} was asked for, but its environment runs {found or 'none'}, so no result would be "
+            "that version's. Check that no --with brings another build of it, and that PYTHONPATH holds none."
+        )

@@ -32,7 +32,7 @@ def bisect(
     from ...frameworks import cases_for, choose_framework
     from ...machine import choose_target
     from ...records import EVIDENCE, to_json
-    from ...upgrades.releases import bisect_releases, in_words
+    from ...upgrades.bisection import bisect_releases, in_words
 
     (case,) = catalog.runnable([catalog.find(catalog.load(cases), case_id)])
     chosen, version = choose_framework(framework, {"tf": tf, "jax": jax}, [case])
