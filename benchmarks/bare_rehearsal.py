@@ -8,9 +8,9 @@ import runpy
 import sys
 
 from tpucases.in_env.process.messages import VirtualSlice
-from tpucases.in_env.virtual_tpu.tensorflow.engine import VirtualTpu
-from tpucases.in_env.virtual_tpu.tensorflow.listener import Listener, Program
-from tpucases.machine import topology
+from tpucases.in_env.virtual_tpu.launch import Listener, Program
+from tpucases.in_env.virtual_tpu.tensorflow.launch import VirtualTpu
+from tpucases.machine.chips import topology
 
 
 class _ExecutesNothing(Listener):

@@ -11,7 +11,7 @@ import jax
 from ...process.channel import Channel, RefusalError
 from ...virtual_tpu.jax.backend import Program, VirtualTpu
 from ...virtual_tpu.jax.disguise import borrow_libtpu
-from ...virtual_tpu.jax.execution import Lowering
+from ...virtual_tpu.jax.launch import Lowering
 from ...virtual_tpu.jax.planning import planned
 from ...virtual_tpu.jax.private_names import NEEDED
 from ...virtual_tpu.self_test import require

@@ -20,7 +20,7 @@ def install(session: Session) -> None:
         xla_bridge.register_backend_factory("tpu", lambda: session.give_up(too_old), priority=300)
         return
     require(NEEDED)
-    from .engine import RehearsedTpu
+    from .reporter import RehearsedTpu
 
     RehearsedTpu(session).install()
     _stay_on_one_host(session)

@@ -8,7 +8,7 @@ import jax
 import numpy as np
 from jax._src import core
 
-from ...virtual_tpu.jax.execution import Lowering
+from ...virtual_tpu.jax.launch import Lowering
 from ..rounding import Result, Rounding, Twin
 from ..session import Session
 from . import tracing

@@ -13,7 +13,7 @@ def install(session: Session) -> None:
         tf.distribute.cluster_resolver.TPUClusterResolver.__init__ = lambda *_, **__: session.give_up(unfit())
         return
     require(NEEDED)
-    from ...virtual_tpu.tensorflow.engine import VirtualTpu
+    from ...virtual_tpu.tensorflow.launch import VirtualTpu
     from .devices import name_the_cores
     from .origins import Origins
     from .pipeline import watch_pipelines

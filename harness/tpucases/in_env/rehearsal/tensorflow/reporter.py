@@ -7,7 +7,7 @@ from typing import Any, List, Optional
 import tensorflow as tf
 
 from ...process.messages import Note
-from ...virtual_tpu.tensorflow.listener import Listener, Program
+from ...virtual_tpu.launch import Listener, Program
 from .. import messages
 from ..rounding import Rounding
 from ..session import Session, is_too_slow

@@ -12,7 +12,7 @@ from ...process.messages import CheckRequest
 from ..rig import Tell, Unexecuted
 from .rig import JaxRig
 
-_SHARED = ("jax.experimental.pallas.tpu", "jax._src.pallas.mosaic.pallas_call_registration", f"{__package__}.traced")
+_SHARED = ("jax.experimental.pallas.tpu", "jax._src.pallas.mosaic.pallas_call_registration", f"{__package__}.listener")
 
 
 class CompilerRig(JaxRig):
@@ -37,7 +37,7 @@ def preload() -> None:
 def rig_for(request: CheckRequest, tell: Tell) -> JaxRig:
     if request.device in ("virtual-tpu", "tpu-compiler"):
         from ...virtual_tpu.jax.backend import VirtualTpu
-        from .traced import TracedTpu
+        from ..listener import TracedTpu
 
         kind = TracedTpu if request.without_libtpu else VirtualTpu
         kind(request.topology, request.topology_options, request.cores, not request.without_libtpu).install()

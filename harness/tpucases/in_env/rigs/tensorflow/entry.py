@@ -27,7 +27,7 @@ def preload() -> None:
         importlib.import_module("tf_keras")
     if not unfit():
         with contextlib.suppress(Exception):
-            importlib.import_module("...virtual_tpu.tensorflow.engine", __package__)
+            importlib.import_module("...virtual_tpu.tensorflow.launch", __package__)
     if "ALLOW_MULTIPLE_LIBTPU_LOAD" in os.environ:  # the TPU compiler's door
         with contextlib.suppress(Exception):
             importlib.import_module("jax.experimental.topologies")

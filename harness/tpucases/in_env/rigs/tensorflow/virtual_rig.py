@@ -10,9 +10,10 @@ import tensorflow as tf
 
 from ...process.channel import START
 from ...process.messages import CheckRequest, Note, VirtualSlice
+from ...virtual_tpu.launch import Listener, Program
 from ...virtual_tpu.limits import too_much_for_a_check
-from ...virtual_tpu.tensorflow.listener import Listener, Program
-from ..rig import EndOfCheck, RigError, Tell, Unexecuted
+from ..rig import EndOfCheck, RigError, Tell
+from ..unexecuted import Unexecuted
 from .tpu_rig import TpuRig
 
 _OURS_AND_TENSORFLOWS = (os.path.dirname(START), os.path.dirname(tf.__file__), contextlib.__file__)
@@ -55,9 +56,7 @@ class _AsATpu(Listener):
 
 class VirtualTpuRig(TpuRig):
     def __init__(self, request: CheckRequest, tell: Tell) -> None:
-        from ...virtual_tpu.tensorflow.engine import (
-            VirtualTpu,  # older releases import this file too, and cannot import that
-        )
+        from ...virtual_tpu.tensorflow.launch import VirtualTpu
 
         super().__init__(request, tell)
         self._listener = _AsATpu(tell)

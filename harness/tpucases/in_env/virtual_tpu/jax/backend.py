@@ -16,7 +16,7 @@ from jax.experimental import topologies
 
 from .cores import described_cores
 from .disguise import disguised_client
-from .execution import Lowering, lower_for_cpu
+from .launch import Lowering, lower_for_cpu
 
 _ANALYSES = ("as_text", "memory_analysis", "cost_analysis")
 # Newer releases hand runs of ops to a library that allocates for itself, so that the plan shows no memory at all.

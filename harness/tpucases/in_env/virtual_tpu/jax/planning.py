@@ -5,7 +5,7 @@ from typing import Any, Callable, NamedTuple
 
 from ...process.messages import Plan
 from ..limits import bytes_to_execute
-from .execution import Lowering, giving_zeros
+from .launch import Lowering, giving_zeros
 
 
 class Planned(NamedTuple):

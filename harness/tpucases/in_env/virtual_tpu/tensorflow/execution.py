@@ -14,8 +14,8 @@ import tensorflow as tf
 from tensorflow.python.eager import context, execute
 from tensorflow.python.ops import script_ops
 
+from ..launch import CannotStandInError
 from .library import Library, add, become, calls_in, constant, type_of
-from .listener import CannotStandInError
 from .registry import host_xla_takes
 from .system import core
 from .tracing import Step

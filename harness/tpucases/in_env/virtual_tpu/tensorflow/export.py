@@ -8,9 +8,9 @@ import tensorflow as tf
 from tensorflow.compiler.xla.service import hlo_pb2
 
 from ...versions import release
+from ..launch import CannotStandInError, UnsupportedOp
 from .internals import compiler_ir
 from .library import Library, become, become_call, prune, type_of
-from .listener import CannotStandInError, UnsupportedOp
 from .outside import remove_host_ops, uses_mlir_bridge
 from .registry import host_xla_takes, refusal, refused_nodes
 from .system import first_core

@@ -7,8 +7,8 @@ from typing import Any, Dict, Set
 import tensorflow as tf
 from tensorflow.python.framework import function_def_to_graph, op_def_registry
 
+from ..launch import CannotStandInError
 from .library import Library, add, become, constant, node_name
-from .listener import CannotStandInError
 from .registry import refusal
 
 

@@ -12,8 +12,8 @@ import tensorflow as tf
 from tensorflow.python.framework import auto_control_deps, func_graph, ops
 from tensorflow.python.tpu import tpu
 
+from ..launch import CannotStandInError
 from .internals import record
-from .listener import CannotStandInError
 from .system import HOST, replicas_of
 
 _CALLS = ("EagerPyFunc", "StatefulPartitionedCall", "While", "If", "Case")

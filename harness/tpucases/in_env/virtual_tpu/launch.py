@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any, List, Optional, Tuple
 
-from ...process.messages import Plan
-from ..limits import bytes_to_execute
+from ..process.messages import Plan
+from .limits import bytes_to_execute
 
 
 class CannotStandInError(Exception):

@@ -13,7 +13,7 @@ from ...process.messages import Compiled, CompileRequest, Note
 from ...virtual_tpu.compiler.server import compile_program
 from ...virtual_tpu.jax.backend import Program, VirtualTpu
 from ...virtual_tpu.jax.disguise import borrow_libtpu
-from ...virtual_tpu.jax.execution import Lowering, giving_zeros
+from ...virtual_tpu.jax.launch import Lowering, giving_zeros
 from ...virtual_tpu.jax.planning import planned
 from ...virtual_tpu.limits import bytes_to_execute
 from ...virtual_tpu.self_test import does_not_work

@@ -11,12 +11,12 @@ from tensorflow.python.tpu import tpu
 
 from ...process.messages import CompileRequest, VirtualSlice
 from ..compiler.server import compile_program
+from ..launch import CannotStandInError, Listener, Program
 from ..limits import host_allowance
 from . import system
 from .execution import Executor
 from .export import Exporter
 from .library import Library
-from .listener import CannotStandInError, Listener, Program
 from .planning import bytes_of, plan_of
 from .tracing import Step, trace
 

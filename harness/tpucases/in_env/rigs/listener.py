@@ -2,12 +2,12 @@
 
 from typing import Any, Callable
 
-from ...virtual_tpu.jax.backend import Program, VirtualTpu
-from ...virtual_tpu.jax.execution import Lowering
-from ...virtual_tpu.jax.planning import plan_of
-from ...virtual_tpu.limits import too_much_for_a_check
-from .. import NO_COMPILER
-from ..rig import EndOfCheck
+from ..virtual_tpu.jax.backend import Program, VirtualTpu
+from ..virtual_tpu.jax.launch import Lowering
+from ..virtual_tpu.jax.planning import plan_of
+from ..virtual_tpu.limits import too_much_for_a_check
+from .reasons import NO_COMPILER
+from .rig import EndOfCheck
 
 
 class TracedTpu(VirtualTpu):
