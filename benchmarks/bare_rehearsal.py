@@ -10,7 +10,7 @@ import sys
 from tpucases.in_env.process.messages import VirtualSlice
 from tpucases.in_env.virtual_tpu.launch import Listener, Program
 from tpucases.in_env.virtual_tpu.tensorflow.launch import VirtualTpu
-from tpucases.machine.chips import topology
+from tpucases.machine import topology
 
 
 class _ExecutesNothing(Listener):

@@ -17,7 +17,6 @@ from ..virtual_tpu.self_test import does_not_work
 from .messages import (
     Cell,
     Compiling,
-    NotExecuted,
     Place,
     RehearsalRequest,
     ScriptEnded,
@@ -30,9 +29,6 @@ from .messages import (
 _CELL = re.compile(r"(.*)\[cell (\d+)\]")
 OURS = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
 _SHAPES_BEFORE_A_WARNING = 5
-# About ten seconds on two cores.
-_MOST_FLOPS = 5e11
-_MOST_FLOPS_IN_ALL = 4 * _MOST_FLOPS
 _STALE_SECONDS, _STALE_STEPS = 20, 50
 
 
@@ -49,7 +45,6 @@ class Session:
         self._imported: Dict[str, Any] = {}
         self._import_hooks: Dict[str, List[Callable[[Any], None]]] = {}
         self._channel, self._pid, self._telling = channel, os.getpid(), threading.RLock()
-        self._flops: Dict[str, float] = {}
         self._told: Set[bytes] = set()
         self._shapes: Dict[Tuple[str, str], int] = {}
         self.progressed()
@@ -145,28 +140,6 @@ class Session:
         """The script is not stuck in a loop that cannot be left."""
         self._progress = self.steps_run, time.monotonic()
 
-    def may_execute(self, name: str, bytes_on_a_core: int, flops_on_a_core: float, cores: int) -> bool:
-        """Whether this machine can stand in for the chip. If not, the user is told, and the step must give zeros."""
-        needed, flops = bytes_on_a_core * cores, flops_on_a_core * cores
-        if is_too_slow(flops_on_a_core, cores):
-            reason = f"a step takes {flops / 1e12:.1f} TFLOP, which is too slow on this machine"
-        elif needed > self.request.host_bytes:
-            allowed = self.request.host_bytes / 2**30
-            reason = f"it is too big for this machine, at {needed / 2**30:.1f} GiB where a step may take {allowed:.1f}"
-        elif self._flops.get(name, 0) + flops > _MOST_FLOPS_IN_ALL:
-            reason = "its first steps ran, and more would be too slow on this machine"
-        else:
-            self._flops[name] = self._flops.get(name, 0) + flops
-            return True
-        self.tell_once(NotExecuted(name, reason))
-        return False
-
-    def require_room_for(self, results: int) -> None:
-        """Even a step that is not executed gives results of their real size, in bytes."""
-        if results > 2 * self.request.host_bytes:
-            gibibytes = results / 2**30
-            self.give_up(f"The script was stopped at results of {gibibytes:.0f} GiB, which this machine cannot hold.")
-
     def place(self, frames: Optional[Iterable[Tuple[str, int]]] = None) -> Optional[Place]:
         """The innermost of these files and lines that is the user's own. By default, where the script is now."""
         if frames is None:
@@ -194,10 +167,6 @@ class Session:
                 stream.flush()
         self.tell(ended)
         os._exit(0)  # the interpreter's teardown would wait for the script's threads
-
-
-def is_too_slow(flops_on_a_core: float, cores: int) -> bool:
-    return flops_on_a_core * cores > _MOST_FLOPS
 
 
 def cell_name(path: str, number: int) -> str:

@@ -1,85 +1,150 @@
-"""What the virtual TPU reports, and the decisions that it leaves to whoever started it."""
+"""The one place where the virtual TPU launches a program: it is judged once, and each call is executed or skipped.
 
-from dataclasses import dataclass, field
-from typing import Any, List, Optional, Tuple
+Each framework's `launch.py` says how its programs are compiled and executed. A case and a rehearsal differ only in
+their `Listener`.
+"""
 
-from ..process.messages import Plan
-from .limits import bytes_to_execute
+import abc
+import contextlib
+from typing import Any, ContextManager, Optional
 
-
-class CannotStandInError(Exception):
-    """A TPU would do something here that the virtual one cannot. The text says what."""
-
-
-@dataclass
-class UnsupportedOp:
-    op: str
-    dtype: Optional[str]  # set if a TPU has the op, but not for this type
-    origins: List[Any]  # the graph's op, then the ops that call the function which holds it, as far as they are known
+from ..process.messages import Compiled, Plan
+from .limits import Cost, LimitError, bytes_to_execute
 
 
-@dataclass
-class Program:
-    """A step for one set of shapes, which is what a TPU compiles."""
+class Program(abc.ABC):
+    """A function with one set of shapes, which is what a TPU compiles."""
 
-    step: Any
-    shapes: List[List[int]]  # of one replica's inputs, after TensorFlow has padded them
-    unsupported: List[UnsupportedOp] = field(default_factory=list)
-    hlo: Any = None  # as exported, while the listener hears of its compilation
-    compiled: Any = None  # the compiler's answer, once there is one
-    plan: Optional[Plan] = None  # in its place, where there is no compiler
+    def __init__(self, listener: "Listener", cores: int, has_compiler: bool) -> None:
+        self.listener, self.cores, self.has_compiler = listener, cores, has_compiler
+        self.compiled: Optional[Compiled] = None  # the TPU compiler's answer, once there is one
+        self.plan: Optional[Plan] = None  # in its place, where there is no compiler
+        self.executions = 0
 
     @property
     def accepted(self) -> bool:
         """Whether it has passed every stage that there is."""
-        return self.plan is not None or bool(self.compiled is not None and self.compiled.sizes)
+        return self.plan is not None or bool(self.compiled and self.compiled.sizes)
 
     @property
-    def cost(self) -> Tuple[int, float, int]:
-        """Of executing an accepted one here: a replica's bytes, its arithmetic operations, and how many there are."""
+    def cost(self) -> Cost:
+        """Of executing an accepted one here."""
         if self.plan is not None:
-            return self.plan.host_bytes, self.plan.flops, self.step.replicas
-        sizes = self.compiled.sizes
-        return bytes_to_execute(sizes["output"], sizes["temporary"]), self.compiled.flops, self.step.replicas
+            return Cost(self.plan.host_bytes * self.cores, self.plan.flops * self.cores)
+        assert self.compiled is not None
+        needed = bytes_to_execute(self.compiled.sizes["output"], self.compiled.sizes["temporary"])
+        return Cost(needed * self.cores, self.compiled.flops * self.cores)
+
+    def judge(self) -> None:
+        """Have the TPU compiler compile it, or make a plan of its memory where there is none."""
+        if self.has_compiler:
+            self.compiled = self._compile()
+        else:
+            self.plan = self._make_plan()
+
+    def report(self) -> None:
+        """Tell the listener how it was judged."""
+        answer = self.compiled
+        if answer is None or answer.sizes:
+            self.listener.accepted(self)
+        elif answer.trouble:
+            self.listener.cannot(LimitError(answer.trouble), self)
+        elif answer.signal:
+            self.listener.aborted(self)
+        else:
+            self.listener.refused(self, self._error_for(answer))
+
+    def launch(self, call: Any) -> Any:
+        """The results of one call, which holds the arguments in the framework's own form."""
+        self.listener.launching(self, call)
+        if self._may_execute():
+            self.executions += 1
+            try:
+                return self.listener.execute_first(self, call) if self.executions == 1 else self.execute(call)
+            except LimitError as limit:
+                self.listener.cannot(limit, self)
+        self.listener.giving_zeros(self._bytes_of_zeros())
+        return self._zeros(call)
+
+    def _may_execute(self) -> bool:
+        return self.accepted and self.listener.may_execute(self)
+
+    @abc.abstractmethod
+    def execute(self, call: Any) -> Any:
+        """On the CPU."""
+
+    @abc.abstractmethod
+    def _compile(self) -> Compiled: ...
+
+    @abc.abstractmethod
+    def _make_plan(self) -> Plan: ...
+
+    @abc.abstractmethod
+    def _error_for(self, refusal: Compiled) -> Exception:
+        """What the framework raises on a TPU."""
+
+    @abc.abstractmethod
+    def _bytes_of_zeros(self) -> int: ...
+
+    @abc.abstractmethod
+    def _zeros(self, call: Any) -> Any:
+        """The results of a call that is skipped."""
 
 
 class Listener:
-    """By default the virtual TPU behaves as a TPU does: it raises what a TPU raises, and executes everything."""
+    """What the virtual TPU reports, and the decisions that it leaves to whoever started it.
 
-    # XLA's silent behaviour, such as clamping an index, costs a compilation for the CPU.
-    executes_with_xla = True
+    This one behaves as a TPU does: it raises what a TPU raises, and executes everything. Where another returns in
+    place of raising, the program gives zeros. `program` is the framework's own kind of `Program`.
+    """
 
-    def running(self, program: Program) -> None:
-        """A step is called, for the first time or not."""
+    def met(self, program: Any) -> None:
+        """A new program. One of `accepted`, `refused`, `aborted` and `cannot` follows."""
 
-    def compiled(self, program: Program) -> None:
-        """The compiler has accepted a new program."""
+    def accepted(self, program: Any) -> None:
+        """It has a plan, or the compiler's sizes."""
 
-    def wants_estimate(self, program: Program, rough: Any) -> bool:
+    def refused(self, program: Any, error: Exception) -> None:
+        """By the framework or by the compiler."""
+        raise error
+
+    def aborted(self, program: Any) -> None:
+        """The compiler has died of it."""
+        raise NotImplementedError
+
+    def cannot(self, limit: LimitError, program: Any) -> None:
+        """The virtual TPU has met a limit of its own. With no program, the error is raised all the same."""
+        raise limit
+
+    def launching(self, program: Any, call: Any) -> None:
+        """Before each call, executed or not."""
+
+    def may_execute(self, program: Any) -> bool:
+        return True
+
+    def execute_first(self, program: Any, call: Any) -> Any:
+        return program.execute(call)
+
+    def giving_zeros(self, size: int) -> None:
+        """A call is skipped, and its results take this many bytes."""
+
+    # Only TensorFlow's asks these.
+
+    executes_with_xla = True  # XLA's silent behaviour, such as clamping an index, costs a compilation for the CPU
+
+    def wants_estimate(self, program: Any, rough: Any) -> bool:
         """Whether a large step's memory is worth a compilation for the CPU. `rough` is `planning.Rough`."""
         return True
 
-    def planned(self, program: Program) -> None:
-        """There is no compiler, and TensorFlow has accepted a new program."""
+    # Only JAX's asks these.
 
-    def refused(self, program: Program, error: Exception) -> None:
-        """TensorFlow or the compiler has refused it. If this returns, the step gives zeros."""
-        raise error
+    def starting(self) -> ContextManager[None]:
+        """Around the start of the backend."""
+        return contextlib.nullcontext()
 
-    def aborted(self, program: Program) -> None:
-        """The compiler has died of it. If this returns, the step gives zeros."""
-        raise NotImplementedError
+    def follows(self, program: Any) -> bool:
+        """Whether its calls go through `Program.launch`. JAX makes the others from C++, which is faster."""
+        return not program.is_minor
 
-    def may_execute(self, program: Program) -> bool:
-        """If not, the step gives zeros."""
-        return True
-
-    def first_executing(self, program: Program, library: Any, values: List[Any]) -> None:
-        """A program is about to be executed for the first time, with these inputs on its first replica."""
-
-    def giving_zeros(self, size: int) -> None:
-        """A step that no compiler has weighed is not executed, and its results take this many bytes."""
-
-    def cannot(self, reason: str, program: Optional[Program]) -> None:
-        """The stand-in has met a limit of its own. If this returns and there is a program, the step gives zeros."""
-        raise CannotStandInError(reason)
+    def cannot_analyse(self, name: str, for_cpu: bool) -> None:
+        """The caller wants libtpu's figures or text, and there are none. It then gets the CPU's, or else None."""

@@ -2,17 +2,46 @@
 
 import threading
 import time
-from typing import Callable
+from typing import Callable, NamedTuple
 
 from ..process.linux import available_memory, memory_now
 
 _MOST_BYTES = 4 * 2**30
-_MOST_FLOPS = 1e12  # about a minute of one CPU
+# The arithmetic of one call, on all its cores together.
+FLOPS_OF_A_CASE = 1e12  # about a minute of one CPU
+FLOPS_OF_A_REHEARSAL = 5e11  # about ten seconds on two cores
+FLOPS_OUTSIDE_THE_TPU = 1e11  # of a rehearsed Keras model that runs on the host
+FLOPS_OF_ALL_CALLS = 4 * FLOPS_OF_A_REHEARSAL  # of one rehearsed function
+
+
+class LimitError(Exception):
+    """A TPU would do something here that the virtual one cannot. The text says what."""
+
+
+class Cost(NamedTuple):
+    """Of executing one call here, on all its cores together."""
+
+    memory: float  # in bytes
+    flops: float
+
+    def excess_over(self, allowed: "Cost") -> str:
+        """Why this machine should not take it on, if it should not."""
+        if self.memory > allowed.memory:
+            needed, most = self.memory / 2**30, allowed.memory / 2**30
+            return f"too big for this machine, at {needed:.1f} GiB where a step may take {most:.1f}"
+        if self.flops > allowed.flops:
+            return f"too slow for this machine, at {self.flops / 1e9:,.0f} GFLOP"
+        return ""
 
 
 def host_allowance() -> float:
     """The bytes that executing one step may take, on all its cores together."""
     return min(available_memory() / 2, _MOST_BYTES)
+
+
+def bytes_to_execute(output: int, temporary: int) -> int:
+    """From a compiler's plan for one core. What really runs here fuses less, and so keeps more."""
+    return output + 2 * temporary
 
 
 def guard_memory(stop: Callable[[str], None]) -> None:
@@ -25,18 +54,3 @@ def guard_memory(stop: Callable[[str], None]) -> None:
         stop(f"{limit / 2**30:.0f} GiB, most of this machine's free memory")
 
     threading.Thread(target=watch, daemon=True).start()
-
-
-def bytes_to_execute(output: int, temporary: int) -> int:
-    """From a compiler's plan for one core. What really runs here fuses less, and so keeps more."""
-    return output + 2 * temporary
-
-
-def too_much_for_a_check(bytes_on_a_core: int, flops_on_a_core: float, cores: int) -> str:
-    """Why this machine should not execute a case's step on all its cores at once, if it should not."""
-    needed, flops = bytes_on_a_core * cores, flops_on_a_core * cores
-    if needed > host_allowance():
-        return f"too big for this machine, where its {cores} replicas would take {needed / 2**30:.1f} GiB"
-    if flops > _MOST_FLOPS:
-        return f"too slow for this machine, at {flops / 1e9:,.0f} GFLOP"
-    return ""

@@ -4,16 +4,17 @@ import base64
 import functools
 import os
 import sys
-from typing import Any, Callable, Dict
+from typing import Any, Dict
 
 import jax
 
 from ...process.channel import Channel, RefusalError
-from ...virtual_tpu.jax.backend import Program, VirtualTpu
+from ...process.messages import VirtualSlice
+from ...virtual_tpu.jax.backend import VirtualTpu
 from ...virtual_tpu.jax.disguise import borrow_libtpu
-from ...virtual_tpu.jax.launch import Lowering
-from ...virtual_tpu.jax.planning import planned
+from ...virtual_tpu.jax.launch import Compilation, JaxProgram
 from ...virtual_tpu.jax.private_names import NEEDED
+from ...virtual_tpu.launch import Listener
 from ...virtual_tpu.self_test import require
 from ..serving import serve
 from .steps import Steps, load
@@ -23,31 +24,44 @@ class _Exported(BaseException):
     """It carries a program out of JAX, before anything compiles it."""
 
 
-class _ExportingTpu(VirtualTpu):
+class _ExportingTpu(Listener):
     exporting = False  # until then the model is being built, which is not judged
 
-    def prepare(self, program: Program, load: Callable[[Lowering], Any]) -> Any:
-        if self.exporting:
-            raise _Exported(program, load)
-        return load(program.lowering)
+    def __init__(self) -> None:
+        def prepare(program: Any, compilation: Compilation) -> Any:
+            program.compilation = compilation
+            if self.exporting:
+                raise _Exported(program)
+            return compilation.load(program.lowering)
+
+        setattr(JaxProgram, "prepare", prepare)  # noqa: B010
+
+    def follows(self, program: Any) -> bool:
+        return False
 
     def export(self, name: str, traced: Any, folder: str, for_compiler: bool) -> Dict[str, Any]:
         self.exporting = True
         try:
             traced.lower().compile()
         except _Exported as exported:
-            program, load = exported.args
+            (program,) = exported.args
         except Exception as error:
             return {"name": name, "error": f"{type(error).__name__}: {error}", "ops": []}
         finally:
             self.exporting = False
         if not for_compiler:
-            return {"name": name, "plan": vars(planned(program.lowering, load).plan)}
+            return {"name": name, "plan": vars(program._make_plan())}
         path = os.path.join(folder, f"{name}.mlir")
         with open(path, "w", encoding="utf-8") as file:
-            file.write(program.module.operation.get_asm(enable_debug_info=False))
-        options = base64.b64encode(program.options.SerializeAsString()).decode()
-        return {"name": name, "path": path, "replicas": len(program.cores), "form": "mlir", "options": options}
+            file.write(program.compilation.module.operation.get_asm(enable_debug_info=False))
+        options = base64.b64encode(program.compilation.options.SerializeAsString()).decode()
+        return {
+            "name": name,
+            "path": path,
+            "replicas": len(program.compilation.cores),
+            "form": "mlir",
+            "options": options,
+        }
 
 
 def main(channel: Channel, options: Dict[str, Any]) -> None:
@@ -55,8 +69,8 @@ def main(channel: Channel, options: Dict[str, Any]) -> None:
     if "libtpu" in options:
         borrow_libtpu(options["libtpu"], options["libtpu_variables"])
     topology, topology_options = options["topology"]
-    tpu = _ExportingTpu(topology, topology_options, options["cores"], "libtpu" in options)
-    tpu.install()
+    tpu = _ExportingTpu()
+    VirtualTpu(VirtualSlice(options["cores"], topology, topology_options, ""), tpu, "libtpu" in options).install()
     jax.config.update("jax_platforms", "tpu,cpu")
     steps = functools.lru_cache(maxsize=None)(lambda: load(options))
 

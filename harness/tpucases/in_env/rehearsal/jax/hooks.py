@@ -20,9 +20,11 @@ def install(session: Session) -> None:
         xla_bridge.register_backend_factory("tpu", lambda: session.give_up(too_old), priority=300)
         return
     require(NEEDED)
-    from .reporter import RehearsedTpu
+    from ...virtual_tpu.jax.backend import VirtualTpu
+    from .reporter import JaxReporter
 
-    RehearsedTpu(session).install()
+    flags = session.shell_variables.get("LIBTPU_INIT_ARGS", "")
+    VirtualTpu(session.request.slice, JaxReporter(session), bool(session.request.libtpu), flags).install()
     _stay_on_one_host(session)
     _report_memory(session.request.core_bytes)
 

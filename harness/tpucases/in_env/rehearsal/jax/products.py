@@ -9,7 +9,7 @@ from jax._src import core
 from jax._src.interpreters import mlir
 from jax._src.lib.mlir.dialects import hlo
 
-from .tracing import KERNEL, Op, ops_of
+from ...virtual_tpu.jax.tracing import KERNEL, Op, ops_of
 
 _PRODUCTS = ("dot_general", "conv_general_dilated", "ragged_dot_general")
 _CLOSED: Any = getattr(core, "ClosedJaxpr", ())  # newer releases have `Jaxpr` alone

@@ -2,52 +2,50 @@
 
 import functools
 import math
-from typing import Any, Callable, Collection, List, Optional, Sequence
+from typing import Any, Collection, List, Sequence
 
 import jax
 import numpy as np
 from jax._src import core
 
-from ...virtual_tpu.jax.launch import Lowering
+from ...virtual_tpu.jax.launch import Call, JaxProgram
+from ...virtual_tpu.jax.lowering import Lowering
+from ...virtual_tpu.jax.tracing import is_single_op, ops_of
 from ..rounding import Result, Rounding, Twin
 from ..session import Session
-from . import tracing
 from .gradients import from_gradient
+from .origins import name_of
 from .products import rounded_on_tpu, with_rounding
-
-FirstCall = Callable[[Any, Sequence[Any]], Any]  # given JAX's `ExecuteReplicated` and its arguments
 
 
 class Comparer:
     def __init__(self, session: Session) -> None:
         self._session, self._rounding = session, Rounding(session)
 
-    def first_call(self, lowering: Lowering, load: Callable[[Lowering], Any]) -> Optional[FirstCall]:
-        """What stands in for the program's first call, if there is anything to compare."""
-        with self._rounding.checking(lambda: tracing.name_of(lowering["jaxpr"])):  # each single op comes here
-            if _worth_comparing(lowering["jaxpr"]):
-                return functools.partial(self._call, lowering, load)
-        return None
+    def is_worth_it(self, program: JaxProgram) -> bool:
+        with self._rounding.checking(lambda: name_of(program.traced)):  # each single op comes here
+            return _worth_comparing(program.traced)
+        return False
 
-    def _call(self, lowering: Lowering, load: Callable[[Lowering], Any], run: Any, arguments: Sequence[Any]) -> Any:
-        name, inputs = self._session.keras_step or tracing.name_of(lowering["jaxpr"]), None
+    def execute(self, program: JaxProgram, call: Call) -> Any:
+        name, run, inputs = self._session.keras_step or name_of(program.traced), call.run, None
         with self._rounding.checking(lambda: name), jax.transfer_guard("allow"):
             if not (run.has_host_callbacks or run.ordered_effects or run.has_unordered_effects or run.mut):
-                kept = [one for index, one in enumerate(arguments) if index in run.kept_var_idx]
-                inputs = _spare(run.in_handler(kept), lowering)
-        outputs = run(*arguments)
+                kept = [one for index, one in enumerate(call.arguments) if index in run.kept_var_idx]
+                inputs = _spare(run.in_handler(kept), program.lowering)
+        outputs = program.execute(call)
         if inputs is not None:
             with jax.transfer_guard("allow"):
-                self._rounding.compare(name, functools.partial(self._twin, lowering, load, run, inputs, outputs))
+                self._rounding.compare(name, functools.partial(self._twin, program, run, inputs, outputs))
         return outputs
 
-    def _twin(self, lowering: Lowering, load: Callable[[Lowering], Any], run: Any, inputs: Any, outputs: Any) -> Twin:
-        traced = lowering["jaxpr"]
+    def _twin(self, program: JaxProgram, run: Any, inputs: Any, outputs: Any) -> Twin:
+        lowering, traced = program.lowering, program.traced
         products, gradients = rounded_on_tpu(traced), from_gradient(traced)
         jax.block_until_ready(outputs)
 
         def rounded(chosen: Collection[int], share: float) -> List[Result]:
-            loaded = load({**lowering, "jaxpr": with_rounding(traced, chosen, share)})
+            loaded = program.compilation.load({**lowering, "jaxpr": with_rounding(traced, chosen, share)})
             results = loaded.execute_sharded(_spare(inputs, lowering))
             return _results(jax.block_until_ready(results.consume_with_handlers(run.out_handler.handlers)), gradients)
 
@@ -61,9 +59,9 @@ class Comparer:
 
 def _worth_comparing(traced: Any) -> bool:
     products = rounded_on_tpu(traced)
-    loops = [op for op in tracing.ops_of(traced) if op.name in ("while", "scan")]
+    loops = [op for op in ops_of(traced) if op.name in ("while", "scan")]
     # Outside `jit`, what goes wrong with a product does so in later programs, which get the float32 result.
-    alone = len(products) == 1 and not loops and tracing.is_single_op(traced)
+    alone = len(products) == 1 and not loops and is_single_op(traced)
     # A loop that waits for a tolerance may never end with the rounding, and a running program cannot be stopped.
     return bool(products) and not alone and all(_is_counted(op.equation) for op in loops if op.name == "while")
 

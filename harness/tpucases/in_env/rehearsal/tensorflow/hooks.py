@@ -17,7 +17,7 @@ def install(session: Session) -> None:
     from .devices import name_the_cores
     from .origins import Origins
     from .pipeline import watch_pipelines
-    from .reporter import Reporter
+    from .reporter import TensorFlowReporter
     from .stand_ins.registry import install_stand_ins
     from .training import watch_training
 
@@ -28,4 +28,4 @@ def install(session: Session) -> None:
     watch_training(session)
     name_the_cores()
     install_stand_ins(session)
-    VirtualTpu(session.request.slice, Reporter(session, origins)).install()
+    VirtualTpu(session.request.slice, TensorFlowReporter(session, origins)).install()

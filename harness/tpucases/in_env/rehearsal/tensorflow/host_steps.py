@@ -8,10 +8,10 @@ import tensorflow as tf
 from tensorflow.python.distribute.tpu_strategy import TPUExtended
 
 from ...process.messages import Note
+from ...virtual_tpu.limits import FLOPS_OUTSIDE_THE_TPU
 from ..session import Session
 from ..stand_ins.patching import in_place_of, replace
 
-_MOST_FLOPS = 1e11
 _USUAL_BATCH = 128  # for a size that the trace leaves open
 
 
@@ -32,7 +32,7 @@ def spare_the_host(keras: Any, session: Session) -> None:
         traced = tf.function(step).get_concrete_function(data)
         outputs = tf.nest.flatten(traced.structured_outputs)
         plain = all(isinstance(one, tf.Tensor) and one.shape[1:].is_fully_defined() for one in outputs)
-        if not plain or sum(map(_flops, traced.graph.get_operations())) < _MOST_FLOPS:
+        if not plain or sum(map(_flops, traced.graph.get_operations())) < FLOPS_OUTSIDE_THE_TPU:
             return step(data)
         text = f"{step.__name__} of a model outside the TPUStrategy was not executed, and gave zeros: it is too slow."
         session.tell_once(Note(text))

@@ -2,17 +2,36 @@
 
 import contextlib
 import importlib
-from typing import Any, Callable
+from typing import Any, Callable, NoReturn
 
 import jax
 import numpy as np
 
 from ...process.channel import this_environment
-from ...process.messages import CheckRequest
+from ...process.messages import CheckRequest, VirtualSlice
+from ...virtual_tpu.launch import Program
+from ...virtual_tpu.limits import LimitError
+from ..listener import CaseListener
 from ..rig import Tell, Unexecuted
 from .rig import JaxRig
 
-_SHARED = ("jax.experimental.pallas.tpu", "jax._src.pallas.mosaic.pallas_call_registration", f"{__package__}.listener")
+_SHARED = (
+    "jax.experimental.pallas.tpu",
+    "jax._src.pallas.mosaic.pallas_call_registration",
+    "...virtual_tpu.jax.backend",
+)
+
+
+class _Listener(CaseListener):
+    def may_execute(self, program: Program) -> bool:
+        """JAX asks as it compiles, and a case that has libtpu may compile a large program only to read its memory."""
+        return program.has_compiler or super().may_execute(program)
+
+    def cannot(self, limit: LimitError, program: Any) -> NoReturn:
+        """The CPU's compiler shares its first passes with the TPU's, so its error may be the one that a case shows."""
+        if limit.__cause__:
+            raise limit.__cause__
+        super().cannot(limit, program)
 
 
 class CompilerRig(JaxRig):
@@ -31,16 +50,16 @@ class CompilerRig(JaxRig):
 def preload() -> None:
     for name in _SHARED:
         with contextlib.suppress(Exception):
-            importlib.import_module(name)
+            importlib.import_module(name, __package__)
 
 
 def rig_for(request: CheckRequest, tell: Tell) -> JaxRig:
     if request.device in ("virtual-tpu", "tpu-compiler"):
         from ...virtual_tpu.jax.backend import VirtualTpu
-        from ..listener import TracedTpu
 
-        kind = TracedTpu if request.without_libtpu else VirtualTpu
-        kind(request.topology, request.topology_options, request.cores, not request.without_libtpu).install()
+        listener = _Listener()
+        slice_ = VirtualSlice(request.cores, request.topology, request.topology_options, compiler="")
+        VirtualTpu(slice_, listener, has_libtpu=not request.without_libtpu).install()
         jax.config.update("jax_platforms", "tpu,cpu")
     return (CompilerRig if request.device == "tpu-compiler" else JaxRig)(request, tell)
 

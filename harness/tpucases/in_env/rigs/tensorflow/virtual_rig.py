@@ -2,24 +2,22 @@
 
 import contextlib
 import os
-import sys
 import traceback
-from typing import Any, Callable, NoReturn, Optional
+from typing import Any, Callable
 
 import tensorflow as tf
 
 from ...process.channel import START
 from ...process.messages import CheckRequest, Note, VirtualSlice
-from ...virtual_tpu.launch import Listener, Program
-from ...virtual_tpu.limits import too_much_for_a_check
-from ..rig import EndOfCheck, RigError, Tell
-from ..unexecuted import Unexecuted
+from ...virtual_tpu.launch import Program
+from ..listener import CaseListener
+from ..rig import Tell, Unexecuted
 from .tpu_rig import TpuRig
 
 _OURS_AND_TENSORFLOWS = (os.path.dirname(START), os.path.dirname(tf.__file__), contextlib.__file__)
 
 
-class _AsATpu(Listener):
+class _Listener(CaseListener):
     def __init__(self, tell: Tell) -> None:
         self._tell = tell
         self.has_refused = self.shapes_only = False
@@ -28,30 +26,11 @@ class _AsATpu(Listener):
         self.has_refused = True
         raise error
 
-    def aborted(self, program: Program) -> None:
-        """On a TPU VM the compiler runs in the user's own process."""
-        print(program.compiled.log[-20_000:], file=sys.stderr, flush=True)
-        os.kill(os.getpid(), program.compiled.signal)
-
     def may_execute(self, program: Program) -> bool:
         if self.shapes_only:
             done = "compiled" if program.compiled else "traced"
             self._tell(Note(f"A step was given shapes and no data, so it was {done} and not executed."))
-            return False
-        too_much = too_much_for_a_check(*program.cost)
-        if too_much:
-            self.cannot(f"the step is {too_much}", program)
-        return True
-
-    def giving_zeros(self, size: int) -> None:
-        too_much = too_much_for_a_check(size, 0, 1)
-        if too_much:
-            self.cannot(f"the step's results are {too_much}", None)
-
-    def cannot(self, reason: str, program: Optional[Program]) -> NoReturn:
-        if program is not None and program.compiled is not None and program.compiled.trouble:
-            raise RigError(reason)
-        raise EndOfCheck("skipped", f"needs a real TPU: {reason}")
+        return not self.shapes_only and super().may_execute(program)
 
 
 class VirtualTpuRig(TpuRig):
@@ -59,7 +38,7 @@ class VirtualTpuRig(TpuRig):
         from ...virtual_tpu.tensorflow.launch import VirtualTpu
 
         super().__init__(request, tell)
-        self._listener = _AsATpu(tell)
+        self._listener = _Listener(tell)
         slice_ = VirtualSlice(request.cores, request.topology, request.topology_options, request.compiler)
         VirtualTpu(slice_, self._listener).install()
 

@@ -1,44 +1,142 @@
-"""What the CPU executes in place of a TPU program."""
+"""Where each of JAX's programs is launched: it is judged when JAX compiles it, and each call then comes here."""
 
-import sys
-import warnings
-from typing import Any, Callable, Dict
+import base64
+import os
+from typing import Any, Callable, List, NamedTuple, Optional, Sequence
 
-import jax
-from jax._src.interpreters import mlir
+from ...process.messages import Compiled, CompileRequest, Plan, VirtualSlice
+from ..compiler.server import compile_program
+from ..launch import Listener, Program
+from ..limits import LimitError
+from .lowering import Lowering, backend_compile, giving_zeros, plan_of
+from .tracing import is_single_op
 
-Lowering = Dict[str, Any]  # the arguments of JAX's `lower_jaxpr_to_module`
-
-
-def lower_for_cpu(lower: Callable[..., Any], lowering: Lowering, host: Any) -> Any:
-    """The same traced program, lowered for the CPU, with its Pallas kernels in interpret mode."""
-    pallas = sys.modules.get("jax._src.pallas.pallas_call")
-    cpu_rules = mlir._platform_specific_lowerings["cpu"]
-    if pallas:
-
-        def interpreted(context: Any, *operands: Any, interpret: Any, **params: Any) -> Any:
-            return pallas._pallas_call_lowering(context, *operands, interpret=interpret or True, **params)
-
-        mlir.register_lowering(pallas.pallas_call_p, interpreted, platform="cpu")
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # the lowering for the TPU has given them
-            return lower(**{**lowering, "platforms": ("cpu",), "backend": host})
-    finally:
-        if pallas:
-            del cpu_rules[pallas.pallas_call_p]  # a kernel that the user puts on the host fails there, as it should
+_SIZES = {"argument": "argument", "output": "output", "alias": "alias", "temporary": "temp", "code": "generated_code"}
+_NOTABLE_BYTES, _NOTABLE_FLOPS = 2**30, 1e11  # from which a single op is reported as a program
 
 
-def giving_zeros(lowering: Lowering) -> Lowering:
-    """A program with the same arguments and results, which are all zeros."""
-    program = lowering["jaxpr"]
+class Call(NamedTuple):
+    run: Any  # JAX's `ExecuteReplicated`, for what the CPU has loaded
+    arguments: Sequence[Any]
 
-    def zeros(*_: Any) -> Any:
-        return [
-            jax.lax.full(one.shape, 0, one.dtype) if hasattr(one, "shape") else jax.lax.create_token()
-            for one in program.out_avals
-        ]
 
-    # Constants that JAX has turned into arguments are among `in_avals`.
-    hoisted = {"num_const_args": 0} if "num_const_args" in lowering else {}
-    return {**lowering, **hoisted, "jaxpr": jax.make_jaxpr(zeros)(*lowering.get("in_avals", program.in_avals))}
+class Compilation(NamedTuple):
+    """What JAX has asked the TPU's backend to compile."""
+
+    module: Any  # as lowered for the TPU
+    cores: List[Any]  # libtpu's compile-only devices, or descriptions of them
+    options: Any
+    load: Callable[[Lowering], Any]  # compiles for the CPU, which allocates none of a program's arrays
+    slice: VirtualSlice
+    flags: str  # the `LIBTPU_INIT_ARGS` of the slice's warm compiler
+
+
+class JaxProgram(Program):
+    def __init__(self, listener: Listener, lowering: Lowering, has_compiler: bool) -> None:
+        super().__init__(listener, 0, has_compiler)
+        self.lowering, self.traced = lowering, lowering["jaxpr"]
+        self.is_lowered = True  # if not, JAX has refused it, and `lowering` gives zeros
+        self.is_minor = False  # a small op outside `jit`, which is executed and not reported
+        self.for_cpu: Any = None  # the same program as the CPU's compiler made it, whether or not that is what runs
+        self._for_tpu: Any = None
+        self._error: Optional[Exception] = None  # libtpu's, if it ran in this process
+        self._cpu_error: Optional[Exception] = None
+        self._zeros_loaded: Any = None
+
+    def refuse_lowering(self, error: Exception) -> None:
+        self.listener.met(self)
+        self.listener.refused(self, error)
+        self.lowering, self.is_lowered = giving_zeros(self.lowering), False
+
+    def prepare(self, compilation: Compilation) -> Any:
+        """What the CPU is to run for every call. JAX reads the results' shardings from it, so it cannot change."""
+        self.compilation, self.cores = compilation, len(compilation.cores)
+        if not self.is_lowered:
+            return self._load_zeros()
+        single = is_single_op(self.traced)
+        if not single:
+            self.listener.met(self)
+        self.judge()
+        self.is_minor = single and self._is_small() and self._load()
+        if self.is_minor:
+            return self.for_cpu
+        if single:
+            self.listener.met(self)
+        self.report()
+        if super()._may_execute():
+            if self._load():
+                return self.for_cpu
+            cause = (str(self._cpu_error) or repr(self._cpu_error)).splitlines()[0][:200]
+            limit = LimitError(f"a CPU cannot run it ({cause})")
+            limit.__cause__ = self._cpu_error
+            self.listener.cannot(limit, self)
+        return self._load_zeros()
+
+    def for_tpu(self) -> Any:
+        """Compiled by libtpu in this process. Its own exception passes through, as JAX rewrites it for a real chip."""
+        if self._for_tpu is None:
+            module, cores, options = self.compilation[:3]
+            self._for_tpu = backend_compile(cores[0].client, module, cores, options, [])
+        return self._for_tpu
+
+    def execute(self, call: Call) -> Any:
+        return call.run(*call.arguments)
+
+    def _may_execute(self) -> bool:
+        return self._zeros_loaded is None
+
+    def _compile(self) -> Compiled:
+        """By the warm compiler, which may abort and keeps its answers, unless the program needs this process."""
+        compilation, slice_ = self.compilation, self.compilation.slice
+        if slice_.compiler and os.environ.get("LIBTPU_INIT_ARGS", "") == compilation.flags:
+            text = compilation.module.operation.get_asm(enable_debug_info=False)
+            if "CustomSPMDPartitioning" not in text:  # which calls back into Python
+                options = base64.b64encode(compilation.options.SerializeAsString()).decode()
+                request = CompileRequest(slice_.topology, slice_.topology_options, form="mlir", options=options)
+                return compile_program(slice_.compiler, request, text.encode())
+        try:
+            executable = self.for_tpu()
+        except Exception as error:
+            self._error = error
+            return Compiled(error=str(error))
+        stats = executable.get_compiled_memory_stats()
+        sizes = {part: getattr(stats, f"{field}_size_in_bytes") for part, field in _SIZES.items()}
+        return Compiled(sizes, executable.cost_analysis().get("flops", 0))
+
+    def _make_plan(self) -> Plan:
+        """Of a program that a CPU cannot run, the arguments are still known."""
+        if self._load():
+            return plan_of(self.lowering, self.for_cpu)
+        return Plan(plan_of(self.lowering, self._load_zeros()).floor, None, 0, 0)
+
+    def _error_for(self, refusal: Compiled) -> Exception:
+        return self._error or RuntimeError(refusal.error)
+
+    def _bytes_of_zeros(self) -> int:
+        stats = self._zeros_loaded.get_compiled_memory_stats()
+        return int(stats.output_size_in_bytes - stats.alias_size_in_bytes) * self.cores
+
+    def _zeros(self, call: Call) -> Any:
+        return call.run(*call.arguments)  # which `prepare` has made the program of zeros
+
+    def _is_small(self) -> bool:
+        if self.plan is not None:
+            return max(self.plan.floor, self.cost.memory) < _NOTABLE_BYTES and self.plan.flops < _NOTABLE_FLOPS
+        if self.compiled is None or not self.accepted:
+            return False
+        needed = self.compiled.sizes["output"] + self.compiled.sizes["temporary"]
+        return needed < _NOTABLE_BYTES and self.compiled.flops < _NOTABLE_FLOPS
+
+    def _load(self) -> bool:
+        """Whether the CPU's compiler takes it."""
+        if self.for_cpu is None and self._cpu_error is None:
+            try:
+                self.for_cpu = self.compilation.load(self.lowering)
+            except Exception as error:
+                self._cpu_error = error
+        return self._cpu_error is None
+
+    def _load_zeros(self) -> Any:
+        if self._zeros_loaded is None:
+            self._zeros_loaded = self.compilation.load(giving_zeros(self.lowering))
+        return self._zeros_loaded

@@ -14,7 +14,7 @@ import tensorflow as tf
 from tensorflow.python.eager import context, execute
 from tensorflow.python.ops import script_ops
 
-from ..launch import CannotStandInError
+from ..limits import LimitError
 from .library import Library, add, become, calls_in, constant, type_of
 from .registry import host_xla_takes
 from .system import core
@@ -43,7 +43,7 @@ class Executor:
             return self._run_with_xla(values) if self._with_xla else self._run_with_kernels(values)
         except tf.errors.OpError as error:
             said = " ".join(error.message.split())[:300]
-            raise CannotStandInError(f"the CPU cannot execute the step: {said}") from error
+            raise LimitError(f"the CPU cannot execute the step: {said}") from error
 
     def _run_with_xla(self, values: List[List[Any]]) -> List[List[Any]]:
         """Every replica runs on the first core, with copies of its variables: each device would compile anew."""
@@ -104,7 +104,7 @@ class Executor:
             token, types = self._meeting.token(node, replica), [type_of(node), tf.int32]
             become(node, "PyFunc", node.input[:2], token=token, Tin=types, Tout=types[:1])
         elif self._exact and _GROWS in node.attr and node.attr[_GROWS].b:
-            raise CannotStandInError("a TensorArray grows on a CPU and not on a TPU, and XLA cannot run this step here")
+            raise LimitError("a TensorArray grows on a CPU and not on a TPU, and XLA cannot run this step here")
         else:
             for_plain_kernels(function, node, replica)
 

@@ -2,13 +2,13 @@
 
 import functools
 import re
-from typing import Any, Dict, List
+from typing import Any, Dict, List, NamedTuple, Optional
 
 import tensorflow as tf
 from tensorflow.compiler.xla.service import hlo_pb2
 
 from ...versions import release
-from ..launch import CannotStandInError, UnsupportedOp
+from ..limits import LimitError
 from .internals import compiler_ir
 from .library import Library, become, become_call, prune, type_of
 from .outside import remove_host_ops, uses_mlir_bridge
@@ -25,6 +25,12 @@ _MARKS_REAL_SIZES = release(tf.__version__) >= (2, 19)
 _NOISE = re.compile(
     r"^Failed getting HLO text: '|'$|\s*(The op is created at|Stack trace for op definition): \s*dummy_\S+"
 )
+
+
+class UnsupportedOp(NamedTuple):
+    op: str
+    dtype: Optional[str]  # set if a TPU has the op, but not for this type
+    origins: List[Any]  # the graph's op, then the ops that call the function which holds it, as far as they are known
 
 
 class Exporter:
@@ -88,7 +94,7 @@ def _substitute(node: Any) -> Any:
     elif node.op == "ResizeNearestNeighborGrad":
         return become_call(node, _sum_over_neighbours, [type_of(node), tf.int32])
     else:
-        raise CannotStandInError(f"only tensorflow-tpu can lower the op {node.op}")
+        raise LimitError(f"only tensorflow-tpu can lower the op {node.op}")
     return None
 
 

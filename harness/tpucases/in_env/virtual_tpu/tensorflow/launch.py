@@ -1,24 +1,26 @@
-"""The virtual TPU at work: each step is judged once for its shapes, by the compiler if there is one, and executed."""
+"""Where each of TensorFlow's steps is launched: it is exported and judged once for its shapes, and then executed."""
 
 import functools
 import threading
-from typing import Any, Dict, List, Optional, Tuple
+from typing import Any, Dict, List, Optional
 
 import tensorflow as tf
 from tensorflow.python.eager import execute
 from tensorflow.python.framework import errors_impl
 from tensorflow.python.tpu import tpu
 
-from ...process.messages import CompileRequest, VirtualSlice
+from ...process.messages import Compiled, CompileRequest, Plan, VirtualSlice
 from ..compiler.server import compile_program
-from ..launch import CannotStandInError, Listener, Program
-from ..limits import host_allowance
+from ..launch import Listener, Program
+from ..limits import LimitError, host_allowance
 from . import system
 from .execution import Executor
-from .export import Exporter
+from .export import Exporter, UnsupportedOp
 from .library import Library
 from .planning import bytes_of, plan_of
 from .tracing import Step, trace
+
+Call = List[List[Any]]  # each replica's inputs
 
 
 class VirtualTpu:
@@ -35,10 +37,9 @@ class VirtualTpu:
         @functools.wraps(replicate)
         def replicate_here(*arguments: Any, **options: Any) -> Any:
             try:
-                run = functools.partial(self._run, _Runs(self._slice, self._listener))
-                return trace(lambda: replicate(*arguments, **options), run)
-            except CannotStandInError as limit:
-                self._listener.cannot(str(limit), None)
+                return trace(lambda: replicate(*arguments, **options), functools.partial(self._run, {}))
+            except LimitError as limit:
+                self._listener.cannot(limit, None)
                 raise
 
         def call_and_raise(*arguments: Any, **options: Any) -> Any:
@@ -54,97 +55,102 @@ class VirtualTpu:
         # TensorFlow's debugging switches replace the first, with functions that call the second.
         execute.execute = execute.quick_execute = call_and_raise
 
-    def _run(self, runs: "_Runs", step: Step, fed: Any) -> List[Any]:
+    def _run(self, programs: Dict[Any, "TensorFlowProgram"], step: Step, fed: Any) -> List[Any]:
+        """`programs` are this step's, by their shapes."""
         try:
             with self._turn:
-                outputs = runs.run(step, [step.values(fed, replica) for replica in range(step.replicas)])
+                call = [step.values(fed, replica) for replica in range(step.replicas)]
+                shapes = tuple(tuple(one.shape) for one in call[0] if one.dtype != tf.resource)
+                if shapes not in programs:
+                    functions = next((one.functions for one in programs.values()), _Functions(step, self._listener))
+                    program = TensorFlowProgram(self._listener, self._slice, functions)
+                    program.prepare(call[0])
+                    programs[shapes] = program
+                outputs = programs[shapes].launch(call)
         except BaseException as error:
             self._pending = error
             raise RuntimeError("the virtual TPU stopped this step") from None
         return [value for values in zip(*outputs) for value in values]
 
 
-class _Runs:
-    """The programs of one step. Nothing is made until it runs, since TensorFlow throws some traces away."""
+class _Functions:
+    """What all the programs of one step share. Each part is made when it is first needed."""
 
-    def __init__(self, slice_: VirtualSlice, listener: Listener) -> None:
-        self._slice, self._listener = slice_, listener
-        self._library: Optional[Library] = None
-        self._exporter: Optional[Exporter] = None
-        self._executor: Optional[Executor] = None
-        self._programs: Dict[Any, Tuple[Program, Any]] = {}
+    def __init__(self, step: Step, listener: Listener) -> None:
+        self.step, self._with_xla = step, listener.executes_with_xla
 
-    def run(self, step: Step, values: List[List[Any]]) -> List[List[Any]]:
-        given = dict(zip((one.ref() for one in step.inputs), values[0]))
-        key = tuple(tuple(one.shape) for one in values[0] if one.dtype != tf.resource)
-        fresh = Program(step, [given[one.ref()].shape.as_list() for one in step.arguments])
-        program, result = self._programs.get(key, (fresh, None))
-        self._listener.running(program)
+    @functools.cached_property
+    def library(self) -> Library:
+        return Library(self.step)
+
+    @functools.cached_property
+    def exporter(self) -> Exporter:
+        return Exporter(self.step, self.library)
+
+    @functools.cached_property
+    def executor(self) -> Executor:
+        return Executor(self.step, self.library, self._with_xla)
+
+
+class TensorFlowProgram(Program):
+    def __init__(self, listener: Listener, slice_: VirtualSlice, functions: _Functions) -> None:
+        super().__init__(listener, functions.step.replicas, bool(slice_.compiler))
+        self._slice, self.functions, self.step = slice_, functions, functions.step
+        self.shapes: List[List[int]] = []  # of one replica's arguments, after TensorFlow has padded them
+        self.unsupported: List[UnsupportedOp] = []
+        self.hlo: Any = None  # as exported, while it is judged
+        self._inputs: List[Any] = []  # the first replica's, for as long
+        self._results: Optional[List[Any]] = None  # their shapes in the HLO, if it has come so far
+
+    def prepare(self, inputs: List[Any]) -> None:
+        given = dict(zip((one.ref() for one in self.step.inputs), inputs))
+        self.shapes = [given[one.ref()].shape.as_list() for one in self.step.arguments]
+        self.listener.met(self)
         try:
-            new = key not in self._programs
-            if new:
-                result = self._compile(program, values[0])
-                self._programs[key] = program, result
-            if program.accepted and self._listener.may_execute(program):
-                assert self._library is not None
-                if new:
-                    self._listener.first_executing(program, self._library, values[0])
-                self._executor = self._executor or Executor(step, self._library, self._listener.executes_with_xla)
-                return self._executor.run(values)
-        except CannotStandInError as limit:
-            self._programs[key] = program, result
-            self._listener.cannot(str(limit), program)
-        if program.plan is not None:
-            self._listener.giving_zeros(sum(map(bytes_of, (result.tuple_shapes or [result])[: len(step.outputs)])))
-        return [_zeros(program, result)] * step.replicas
-
-    def _compile(self, program: Program, values: List[Any]) -> Any:
-        """The shape of the program's result, if it has come so far."""
-        self._library = self._library or Library(program.step)
-        self._exporter = self._exporter or Exporter(program.step, self._library)
-        try:
-            module = self._exporter.hlo(values)
+            self.hlo, self._inputs = self.functions.exporter.hlo(inputs), inputs
         except tf.errors.OpError as error:
-            program.unsupported = self._exporter.unsupported
-            self._listener.refused(program, error)
-            return None
-        program.hlo = module
-        if self._slice.compiler:
-            self._ask_compiler(program, module)
+            self.unsupported = self.functions.exporter.unsupported
+            self.listener.refused(self, error)
+        except LimitError as limit:
+            self.listener.cannot(limit, self)
         else:
-            for_cpu = functools.partial(self._exporter.compiled_for_cpu, values)
-            wanted = functools.partial(self._listener.wants_estimate, program)
-            program.plan = plan_of(module, for_cpu, host_allowance() / program.step.replicas, wanted)
-            self._listener.planned(program)
-        program.hlo = None
-        return module.host_program_shape.result
+            result = self.hlo.host_program_shape.result
+            self._results = (result.tuple_shapes or [result])[: len(self.step.outputs)]
+            self.judge()
+            self.report()
+            self.hlo, self._inputs = None, []
 
-    def _ask_compiler(self, program: Program, module: Any) -> None:
-        request = CompileRequest(self._slice.topology, self._slice.topology_options, program.step.replicas)
-        answer = compile_program(self._slice.compiler, request, module.SerializeToString(deterministic=True))
-        program.compiled = answer
-        if answer.trouble:
-            raise CannotStandInError(answer.trouble)
-        if answer.signal:
-            self._listener.aborted(program)
-        elif answer.error:
-            kind = errors_impl.exception_type_from_error_code(answer.code)
-            # tensorflow-tpu's libtpu has the memory report in its error. This newer one logs it.
-            report = "".join(answer.log.partition("XLA:TPU compile permanent error")[1:])[:20_000]
-            self._listener.refused(program, kind(None, None, f"{answer.error}\n{report}".strip()))
+    def execute(self, call: Call) -> List[List[Any]]:
+        return self.functions.executor.run(call)
+
+    def _compile(self) -> Compiled:
+        request = CompileRequest(self._slice.topology, self._slice.topology_options, self.cores)
+        return compile_program(self._slice.compiler, request, self.hlo.SerializeToString(deterministic=True))
+
+    def _make_plan(self) -> Plan:
+        for_cpu = functools.partial(self.functions.exporter.compiled_for_cpu, self._inputs)
+        wanted = functools.partial(self.listener.wants_estimate, self)
+        return plan_of(self.hlo, for_cpu, host_allowance() / self.cores, wanted)
+
+    def _error_for(self, refusal: Compiled) -> Any:
+        kind = errors_impl.exception_type_from_error_code(refusal.code)
+        # tensorflow-tpu's libtpu has the memory report in its error. This newer one logs it.
+        report = "".join(refusal.log.partition("XLA:TPU compile permanent error")[1:])[:20_000]
+        return kind(None, None, f"{refusal.error}\n{report}".strip())
+
+    def _bytes_of_zeros(self) -> int:
+        """They count only where no compiler has weighed them."""
+        return sum(map(bytes_of, self._results)) if self.plan and self._results else 0
+
+    def _zeros(self, call: Call) -> List[List[Any]]:
+        """With no HLO to tell, a size that is open is the batch's."""
+        outputs = self.step.outputs
+        if self._results is not None:
+            shapes = [list(one.dimensions) for one in self._results]
         else:
-            self._listener.compiled(program)
-
-
-def _zeros(program: Program, result: Any) -> List[Any]:
-    """Outputs for a step that is not executed. With no program to tell, a size that is open is the batch's."""
-    outputs = program.step.outputs
-    if result is not None:
-        shapes = [list(one.dimensions) for one in result.tuple_shapes or [result]]
-    else:
-        batch = next((shape[0] for shape in program.shapes if shape), 1)
-        shapes = [[batch if size is None else size for size in one.shape] if one.shape.rank else [] for one in outputs]
-    return [_zeros_of(shape, output.dtype) for output, shape in zip(outputs, shapes)]
+            batch = next((shape[0] for shape in self.shapes if shape), 1)
+            shapes = [[batch if n is None else n for n in one.shape] if one.shape.rank else [] for one in outputs]
+        return [[_zeros_of(shape, output.dtype) for output, shape in zip(outputs, shapes)]] * self.cores
 
 
 def _zeros_of(shape: List[int], dtype: Any) -> Any:

@@ -7,7 +7,7 @@ from typing import Any, Dict, Set
 import tensorflow as tf
 from tensorflow.python.framework import function_def_to_graph, op_def_registry
 
-from ..launch import CannotStandInError
+from ..limits import LimitError
 from .library import Library, add, become, constant, node_name
 from .registry import refusal
 
@@ -54,7 +54,7 @@ def _received(library: Library, function: Any, node: Any, reference: str) -> str
     op = library.origins(function, node)[0]
     output = op.outputs[_position(node, reference)] if op is not None else None
     if output is None or not output.shape.is_fully_defined() or not output.dtype.is_numpy_compatible:
-        raise CannotStandInError(f"{node.op} runs on the host, and the size of what it sends to the TPU is not fixed")
+        raise LimitError(f"{node.op} runs on the host, and the size of what it sends to the TPU is not fixed")
     name = reference.replace(":", "/")
     if output.dtype == tf.string:
         return constant(function, name, tf.fill(output.shape, "").numpy())

@@ -12,7 +12,7 @@ import tensorflow as tf
 from tensorflow.python.framework import auto_control_deps, func_graph, ops
 from tensorflow.python.tpu import tpu
 
-from ..launch import CannotStandInError
+from ..limits import LimitError
 from .internals import record
 from .system import HOST, replicas_of
 
@@ -45,7 +45,7 @@ def trace(
     """What `replicate` returns, with tensors that `run` computes. It gives each output for each replica in turn."""
     outer = ops.get_default_graph()
     if not isinstance(outer, func_graph.FuncGraph) or not ops.executing_eagerly_outside_functions():
-        raise CannotStandInError("the virtual TPU runs steps in tf.function only, not in a Session or an Estimator")
+        raise LimitError("the virtual TPU runs steps in tf.function only, not in a Session or an Estimator")
     graph = func_graph.FuncGraph(outer.name)
     with graph.as_default(), auto_control_deps.AutomaticControlDependencies() as order:
         results = replicate()
@@ -92,7 +92,7 @@ def _cut(graph: Any, outer: Any, must_run: Any) -> Tuple[Step, List[Any], List[A
     inside = set(cluster)
     metadata = next(op for op in cluster if op.type == "TPUReplicateMetadata")
     if metadata.get_attr("num_cores_per_replica") > 1:
-        raise CannotStandInError("the virtual TPU gives each replica one core, and cannot split a model over several")
+        raise LimitError("the virtual TPU gives each replica one core, and cannot split a model over several")
     outside = [op for op in operations if op not in inside]
     inputs = [one for op in outside for one in op.outputs if any(user in inside for user in one.consumers())]
     ends = [op for op in outside if op.type == "TPUReplicatedOutput"]

@@ -1,0 +1,70 @@
+"""Tell the harness what the virtual TPU meets. A refused program gives zeros, so that one run finds every fault."""
+
+import abc
+from typing import Any, Dict, List, Optional
+
+from ..virtual_tpu.launch import Listener, Program
+from ..virtual_tpu.limits import FLOPS_OF_A_REHEARSAL, FLOPS_OF_ALL_CALLS, Cost, LimitError
+from .messages import Accepted, NotExecuted, Place, Reached, Rejected, Unsure
+from .session import Session
+
+
+class Reporter(Listener, abc.ABC):
+    """A rehearsal's listener. Each framework's adds the names of its programs, and the lines that a refusal blames."""
+
+    def __init__(self, session: Session, framework: Any) -> None:
+        self._session, self._framework = session, framework
+        self._flops: Dict[str, float] = {}  # executed so far, by a program's name
+
+    @abc.abstractmethod
+    def name(self, program: Any) -> str: ...
+
+    @abc.abstractmethod
+    def data_shapes(self, program: Any) -> List[List[int]]: ...
+
+    def reach(self) -> None:
+        name, session = self._framework.__name__, self._session
+        keras = {"keras": session.keras_version} if session.keras_version else {}
+        session.tell_once(Reached(name, {name: self._framework.__version__, **keras}))
+
+    def met(self, program: Program) -> None:
+        self.reach()
+        self._session.compiling(self.name(program), self.data_shapes(program))
+
+    def accepted(self, program: Any) -> None:
+        self._session.tell(program.plan or Accepted(program.compiled.sizes, program.compiled.cached))
+
+    def aborted(self, program: Any) -> None:
+        self.refused(program, RuntimeError(program.compiled.log))
+
+    def cannot(self, limit: LimitError, program: Any) -> None:
+        if program is not None and program.accepted:
+            self._session.tell_once(NotExecuted(self.name(program), str(limit)))
+        else:
+            self._session.tell_once(Unsure(f"The virtual TPU cannot judge a step: {str(limit).rstrip('. ')}."))
+
+    def launching(self, program: Any, call: Any) -> None:
+        self._session.ran()
+
+    def may_execute(self, program: Any) -> bool:
+        name, cost = self.name(program), program.cost
+        excess = cost.excess_over(Cost(self._session.request.host_bytes, FLOPS_OF_A_REHEARSAL))
+        flops = self._flops.get(name, 0) + cost.flops
+        if not excess and flops <= FLOPS_OF_ALL_CALLS:
+            self._flops[name] = flops
+            return True
+        reason = f"it is {excess}" if excess else "its first steps ran, and more would be too slow on this machine"
+        self._session.tell_once(NotExecuted(name, reason))
+        return False
+
+    def giving_zeros(self, size: int) -> None:
+        if size > 2 * self._session.request.host_bytes:
+            results = f"results of {size / 2**30:.0f} GiB"
+            self._session.give_up(f"The script was stopped at {results}, which this machine cannot hold.")
+
+    def _reject(
+        self, program: Program, error: str, op: Optional[str], layer: Optional[str], place: Optional[Place]
+    ) -> None:
+        answer = program.compiled
+        log, aborted = (answer.log, bool(answer.signal)) if answer else ("", False)
+        self._session.tell(Rejected(error, op, layer, place, log, aborted))
