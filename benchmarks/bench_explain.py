@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from figures import COMMAND, Figure, seconds_of
-from tpucases.explanation.matching.case_index import Knowledge
+from tpucases.explanation.matching.case_index import CaseIndex
 from tpucases.records import baselines
 
 _STEP = "2025-01-02 03:04:05.678: I tensorflow/core/kernels/data.cc:12] step # - 47ms/step - loss: 0.4172 - acc: 0.91\n"
@@ -26,7 +26,7 @@ _COMPARED_SIZES = {"200 kB": 2e5, "20 MB": 20e6}
 
 def _hard_lines() -> dict[str, str]:
     """Each is repeated to fill a log, with a running number in place of `#`."""
-    words = [group[0].decode() for wording in Knowledge().wordings for group in reversed(wording.required)]
+    words = [group[0].decode() for wording in CaseIndex().wordings for group in reversed(wording.required)]
     near_misses = re.sub("(...)", r"\1-", " ".join(words)) + "\n"
     errors = {one.broken_seen for run in baselines.read_all().values() for one in run.results}
     return {

@@ -12,8 +12,8 @@ from tpucases.base.files import write_atomically
 from tpucases.environments.building import build
 from tpucases.environments.recipes import bare_jax_recipe
 from tpucases.frameworks import JAX, TENSORFLOW
-from tpucases.scanning.recording import record
 from tpucases.scanning.releases.table import TABLE, Release, Space, packed
+from tpucases.scanning.releases.targets import record
 
 # Names such as jax.tree_map went before JAX's oldest baseline. These tell when, and which release still had it.
 _EARLIER_JAX = ("0.4.18", "0.4.30", "0.5.3")

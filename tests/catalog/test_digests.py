@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 
 from tpucases import catalog
 from tpucases.base.files import PACKAGE
-from tpucases.explanation import history
+from tpucases.explanation import fixes
 from tpucases.frameworks import JAX
 from tpucases.records import Environment, Result, Results
 from tpucases.records.baselines import Baseline
@@ -86,7 +86,7 @@ def test_a_row_is_recorded_changed_since_or_never_run(write_case, tmp_path, visi
     expect(page.locator("thead th").last).to_contain_text("1 of 1 proven, 2026-01-02")
     cells.nth(1).click()
     expect(page.locator("#cell-result")).to_contain_text("Recorded on 2026-01-02")
-    assert [len(history.recorded(case, [old])) for case in cases] == [1, 0, 0]
+    assert [len(fixes.recorded(case, [old])) for case in cases] == [1, 0, 0]
 
 
 def test_an_edit_excuses_no_change_of_verdict_and_is_named(tmp_path):

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 
 from tpucases import catalog, explain
 from tpucases.base.errors import TpucasesError
-from tpucases.explanation import explain_stream
+from tpucases.explanation import cases_for, explain_stream
 from tpucases.explanation.matching import case_index
 from tpucases.explanation.reading import files
 from tpucases.records import baselines
@@ -228,7 +228,7 @@ def test_knowledge_comes_from_the_case_files(write_case):
 
 
 def test_every_wording_has_a_word_that_keeps_it_off_ordinary_logs():
-    for wording in case_index.Knowledge().wordings:
+    for wording in case_index.CaseIndex().wordings:
         assert wording.required and min(map(len, wording.required[0])) >= 5, wording.pattern
 
 
@@ -274,3 +274,10 @@ NOISE = st.lists(st.text(st.characters(max_codepoint=0x2FF), max_size=200)).map(
 @given(NOISE, NOISE, st.integers(0, 600) | st.integers(files.PIECE - 600, files.PIECE))
 def test_noise_around_an_error_does_not_change_the_answer(before, after, padding):
     assert roles(explain(f"{'x' * padding}\n{before}\n{LOG}{after}")) == ANSWER
+
+
+def test_one_errors_cases_are_found_without_a_log():
+    found = cases_for("InvalidArgumentError", "No registered 'PrintV2'\n\tOpKernel for XLA_TPU_JIT")
+    assert found[:2] == ["unsupported_op", "print_in_step"]
+    assert cases_for("AttributeError", "module 'jax' has no attribute 'tree_map'", "jax")[0] == "jax_api_removed"
+    assert cases_for("ZeroDivisionError", "division by zero") == []

@@ -5,7 +5,7 @@ import re
 import pytest
 
 from tpucases import catalog, explain
-from tpucases.explanation.steps import MEANINGS, first_steps
+from tpucases.explanation.steps import STAGE_TITLES, first_steps
 
 TORCH = 'Traceback (most recent call last):\n  File "/lib/torch_xla/core/xla_model.py", line 9, in mark_step\n'
 X64 = "UNIMPLEMENTED: While rewriting computation to not contain X64 element types, XLA encountered an HLO for which "
@@ -54,7 +54,7 @@ def test_the_stage_is_given_with_its_first_steps(stage, text):
         assert " ".join(found.steps[0].split()[:4]) in str(found)
 
 
-@pytest.mark.parametrize("stage", MEANINGS)
+@pytest.mark.parametrize("stage", STAGE_TITLES)
 def test_each_framework_has_steps_of_its_own(stage):
     assert all(len(first_steps(stage, framework)) >= 2 for framework in ("tensorflow", "jax", "pytorch", None))
     assert not OF_TENSORFLOW.search(" ".join(first_steps(stage, "pytorch")))

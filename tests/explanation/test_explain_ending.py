@@ -85,7 +85,7 @@ def test_the_innermost_error_decides(form):
 
 def test_an_error_has_its_type_status_and_source():
     [link] = explain(raised("jaxlib._jax.XlaRuntimeError: INTERNAL: RET_CHECK failure (xla/flux.cc:12) up")).chain
-    assert link[:3] == ("jaxlib._jax.XlaRuntimeError", "INTERNAL", "xla/flux.cc:12")
+    assert (link.type, link.status, link.source) == ("jaxlib._jax.XlaRuntimeError", "INTERNAL", "xla/flux.cc:12")
     assert explain("Invalid argument: x\nResourceExhaustedError: y").chain[0].status == "RESOURCE_EXHAUSTED"
 
 

@@ -224,7 +224,8 @@ def test_the_last_repeat_of_a_retried_error_may_end_the_job():
     failure = raised(f"{IMPL}.UnavailableError: failed to connect to all addresses")
     survived = "".join(f"{failure}WARNING: retrying\n{training(10 * n, 10)}" for n in range(300))
     assert explain(survived).chain == []
-    assert explain(survived + failure + SOCKET * 50).matches[0][:2] == ("failed_to_connect", "cause")
+    first = explain(survived + failure + SOCKET * 50).matches[0]
+    assert (first.case, first.role) == ("failed_to_connect", "cause")
 
 
 def test_another_status_code_is_no_repeat():

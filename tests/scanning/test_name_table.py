@@ -9,8 +9,8 @@ from scanned import names
 
 from tpucases.frameworks import FRAMEWORKS
 from tpucases.records import baselines
-from tpucases.scanning.recording import record
 from tpucases.scanning.releases.table import packed, recorded, releases_of, unpacked
+from tpucases.scanning.releases.targets import record
 
 # Each line says how Python fared. It shares no code with the recorder.
 TRY = """

@@ -1,7 +1,9 @@
-"""From an error to the cases that explain it. All that is known about a failure comes from its case file."""
+"""`explain`: from a log to the cases that explain it. All that is known about a failure comes from its case file.
 
-from .explaining import explain, explain_stream
-from .explanation import Explanation
-from .result import Earlier, Guess, Link, Match, Seen
+A log passes through reading/, parsing/ and matching/, in that order. explaining.py calls each in turn.
+"""
 
-__all__ = ["Earlier", "Explanation", "Guess", "Link", "Match", "Seen", "explain", "explain_stream"]
+from .explaining import cases_for, explain, explain_stream
+from .result import Explanation
+
+__all__ = ["Explanation", "cases_for", "explain", "explain_stream"]

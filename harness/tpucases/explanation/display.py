@@ -3,13 +3,13 @@
 import html
 import re
 from collections.abc import Iterator
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from ..base.terminal import printable, wrapped
 from ..records import EVIDENCE
 from .matching.frameworks import FRAMEWORKS
-from .result import Answer, Match
-from .steps import MEANINGS
+from .result import Explanation, Match
+from .steps import STAGE_TITLES
 
 _Kind = Literal["title", "heading", "prose", "quote", "diff", "code"]
 _OTHERS = {
@@ -18,7 +18,7 @@ _OTHERS = {
     "also": "Also in this log",
 }
 _OUTCOMES = {"reproduced": "reproduced", "not-reproduced": "did not fail", "different-failure": "failed in another way"}
-_ANSI = {"bold": "1", "-": "31", "+": "32", " ": "2"}
+_STYLES: dict[str, Any] = {"bold": {"bold": True}, "-": {"fg": "red"}, "+": {"fg": "green"}, " ": {"dim": True}}
 _CSS = {"-": "background:rgba(248,81,73,.18)", "+": "background:rgba(46,160,67,.18)", " ": "opacity:.75"}
 
 
@@ -28,9 +28,13 @@ class _Block(NamedTuple):
     label: str = ""
 
 
-def as_text(explanation: Answer, width: int = 100, colour: bool = False) -> str:
+def as_text(explanation: Explanation, width: int = 100, colour: bool = False) -> str:
     def styled(text: str, style: str) -> str:
-        return f"\x1b[{_ANSI[style]}m{text}\x1b[0m" if colour else text
+        if not colour:
+            return text
+        import typer  # only the command asks for colour, and it has imported this
+
+        return typer.style(text, **_STYLES[style])
 
     lines: list[str] = []
     for kind, text, label in _printable_blocks(explanation):
@@ -48,7 +52,7 @@ def as_text(explanation: Answer, width: int = 100, colour: bool = False) -> str:
     return "\n".join(lines).lstrip("\n")
 
 
-def as_html(explanation: Answer) -> str:
+def as_html(explanation: Explanation) -> str:
     parts = []
     for kind, text, label in _printable_blocks(explanation):
         text = html.escape(text)
@@ -64,11 +68,11 @@ def as_html(explanation: Answer) -> str:
     return f'<div class="tex2jax_ignore mathjax_ignore" style="max-width:60em">{"".join(parts)}</div>'
 
 
-def _printable_blocks(explanation: Answer) -> Iterator[_Block]:
+def _printable_blocks(explanation: Explanation) -> Iterator[_Block]:
     return (_Block(kind, printable(text), printable(label)) for kind, text, label in _blocks(explanation))
 
 
-def _blocks(explanation: Answer) -> Iterator[_Block]:
+def _blocks(explanation: Explanation) -> Iterator[_Block]:
     if explanation.matches:
         yield from _in_full(explanation.matches[0], explanation)
         yield from _other_matches(explanation)
@@ -86,7 +90,7 @@ def _blocks(explanation: Answer) -> Iterator[_Block]:
         yield _Block("quote", explanation.search_for)
 
 
-def _unnamed(explanation: Answer) -> Iterator[_Block]:
+def _unnamed(explanation: Explanation) -> Iterator[_Block]:
     is_open = any(guess.line for guess in explanation.guesses)
     yield _Block("title", "This log does not show its cause." if is_open else "No known failure matches this log.")
     yield from _origin(explanation)
@@ -102,13 +106,13 @@ def _unnamed(explanation: Answer) -> Iterator[_Block]:
     yield from _first_steps(explanation)
 
 
-def _first_steps(explanation: Answer) -> Iterator[_Block]:
+def _first_steps(explanation: Explanation) -> Iterator[_Block]:
     if explanation.steps:
         yield _Block("heading", "First steps")
         yield from (_Block("prose", f"{number}. {step}") for number, step in enumerate(explanation.steps, 1))
 
 
-def _other_matches(explanation: Answer) -> Iterator[_Block]:
+def _other_matches(explanation: Explanation) -> Iterator[_Block]:
     for role, heading in _OTHERS.items():
         matches = [match for match in explanation.matches[1:] if match.role == role]
         counted = role == "consequence" and explanation.counts_roots
@@ -124,15 +128,15 @@ def _other_matches(explanation: Answer) -> Iterator[_Block]:
             yield _Block("prose", "`N root error(s) found` only wraps the errors of the replicas that stopped.")
 
 
-def _origin(explanation: Answer) -> Iterator[_Block]:
+def _origin(explanation: Explanation) -> Iterator[_Block]:
     if explanation.framework:
         version = f" {explanation.version}" if explanation.version else ""
         yield _Block("prose", f"{_title(explanation.framework)}{version}.", "The log is from")
     if explanation.stage:
-        yield _Block("prose", f"{explanation.stage} ({MEANINGS[explanation.stage]}).", "Stage")
+        yield _Block("prose", f"{explanation.stage} ({STAGE_TITLES[explanation.stage]}).", "Stage")
 
 
-def _of_the_name(explanation: Answer) -> Iterator[_Block]:
+def _of_the_name(explanation: Explanation) -> Iterator[_Block]:
     if missing := explanation.missing:
         yield _Block("prose", f"{missing.sentence()} `tpucases scan` lists all such names in your code.", "The name")
         if missing.replacement:
@@ -141,7 +145,7 @@ def _of_the_name(explanation: Answer) -> Iterator[_Block]:
             yield _Block("code", missing.code)
 
 
-def _in_full(match: Match, explanation: Answer) -> Iterator[_Block]:
+def _in_full(match: Match, explanation: Explanation) -> Iterator[_Block]:
     yield _Block("title", match.title, match.case)
     yield from _origin(explanation)
     yield _Block("prose", "", "The line that matched")

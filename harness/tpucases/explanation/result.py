@@ -1,7 +1,6 @@
-"""What `explain` found, as plain data."""
+"""What `explain` found."""
 
-from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 import msgspec
 
@@ -9,9 +8,10 @@ from ..catalog.case import Stage
 from ..scanning.result import Absence
 
 Role = Literal["cause", "alternative", "consequence", "also"]
+_ONLY_DISPLAYED = ("counts_roots", "other_advice")
 
 
-class Seen(NamedTuple):
+class Seen(msgspec.Struct, frozen=True):
     """One baseline's record of a case."""
 
     tensorflow: str | None  # None for another framework's case
@@ -23,7 +23,7 @@ class Seen(NamedTuple):
     version: str = ""  # of the case's framework
 
 
-class Match(NamedTuple):
+class Match(msgspec.Struct, frozen=True, kw_only=True):
     """A case that fits the log.
 
     `role` is `cause` for the error that ended the job, `alternative` for a rarer cause of the same message,
@@ -36,20 +36,20 @@ class Match(NamedTuple):
     title: str
     cause: str
     fix: str
-    diff: list[str]  # of the case's own `broken` and `fixed`
-    tell_apart: str | None
-    unconfirmed: str | None
+    diff: list[str] = []  # of the case's own `broken` and `fixed`
+    tell_apart: str | None = None
+    unconfirmed: str | None = None
     documented_only: bool
-    seen: list[Seen]  # on the log's version
-    reproduced_on: list[str]
-    reproduce: str | None
+    seen: list[Seen] = []  # on the log's version
+    reproduced_on: list[str] = []
+    reproduce: str | None = None
     sources: tuple[str, ...]
     framework: str = "tensorflow"  # the one that the case is written in
     code: str | None = None  # the fixed program, to paste
     change: tuple[str, ...] = ()  # the lines that the fix takes out of that program, and puts in
 
 
-class Guess(NamedTuple):
+class Guess(msgspec.Struct, frozen=True):
     """A case that the log does not prove: its message has other causes too, or it only shares words with the error."""
 
     case: str
@@ -58,7 +58,7 @@ class Guess(NamedTuple):
     line: str | None = None  # the one that fits it; None if it only shares words
 
 
-class Link(NamedTuple):
+class Link(msgspec.Struct, frozen=True):
     """One error of the chain that ended the job."""
 
     type: str | None
@@ -67,15 +67,16 @@ class Link(NamedTuple):
     message: str  # its most telling line
 
 
-class Earlier(NamedTuple):
+class Earlier(msgspec.Struct, frozen=True):
     """An error or a known warning that did not end the job."""
 
     line: str
     case: str | None
 
 
-@dataclass(frozen=True, repr=False)
-class Answer:
+class Explanation(msgspec.Struct, frozen=True):
+    """The cases that fit a log, best first. It is true if there is one, and prints as the command's answer does."""
+
     matches: list[Match]
     tensorflow: str | None = None  # the version that the log names
     search_for: str | None = None  # with no match, or with one that may hide the real error
@@ -83,13 +84,13 @@ class Answer:
     framework: str | None = None  # the one that printed the log
     version: str | None = None  # of that framework
     elsewhere: str | None = None  # where to look, if all that was found wraps or follows the real error
-    guesses: list[Guess] = field(default_factory=list)
+    guesses: list[Guess] = []
     missing: Absence | None = None  # the attribute or module that the error is about
     stage: Stage | None = None  # where the job died
-    steps: list[str] = field(default_factory=list)  # what to try first at that stage
-    chain: list[Link] = field(default_factory=list)  # the innermost error first
-    earlier: list[Earlier] = field(default_factory=list)
-    other_advice: list[str] = field(default_factory=list)  # with no framework, those that have a fix of their own
+    steps: list[str] = []  # what to try first at that stage
+    chain: list[Link] = []  # the innermost error first
+    earlier: list[Earlier] = []
+    other_advice: list[str] = []  # with no framework, those that have a fix of their own
 
     def __bool__(self) -> bool:
         return bool(self.matches)
@@ -102,17 +103,14 @@ class Answer:
 
     def to_dict(self) -> dict[str, Any]:
         """What `tpucases explain --json` prints."""
-        return {
-            "matches": [{**match._asdict(), "seen": [seen._asdict() for seen in match.seen]} for match in self.matches],
-            "tensorflow": self.tensorflow,
-            "search_for": self.search_for,
-            "framework": self.framework,
-            "version": self.version,
-            "elsewhere": self.elsewhere,
-            "guesses": [guess._asdict() for guess in self.guesses],
-            "missing": msgspec.to_builtins(self.missing),
-            "stage": self.stage,
-            "steps": self.steps,
-            "chain": [link._asdict() for link in self.chain],
-            "earlier": [one._asdict() for one in self.earlier],
-        }
+        return {key: value for key, value in msgspec.to_builtins(self).items() if key not in _ONLY_DISPLAYED}
+
+    def __repr__(self) -> str:
+        from .display import as_text
+
+        return as_text(self)
+
+    def _repr_html_(self) -> str:
+        from .display import as_html
+
+        return as_html(self)

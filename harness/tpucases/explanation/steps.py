@@ -2,7 +2,7 @@
 
 from ..catalog.case import Stage
 
-MEANINGS: dict[Stage, str] = {
+STAGE_TITLES: dict[Stage, str] = {
     "provision": "creating or reaching the machine",
     "install": "installing or importing packages",
     "start": "finding and starting the TPU",

@@ -9,7 +9,7 @@ import msgspec
 from ..advice import advice_for_op
 from ..base.masking import masked
 from ..catalog import by_id, explaining
-from ..explanation import explain
+from ..explanation import cases_for, explain
 from ..in_env.process.messages import Plan
 from ..records.error_text import gist, line_matching
 from .memory import DOUBTFUL_ESTIMATE, Memory
@@ -43,10 +43,15 @@ def finding(case: str | None, message: str, op: str | None = None, layer: str | 
 def of_op(found: Mapping[str, Any]) -> Finding:
     op, layer, dtype = found["op"], found["layer"], found["dtype"]
     message = f"XLA has no {op} kernel" + (f" for {dtype}." if dtype else ".")
-    case = explain(f"No registered '{op}' OpKernel for XLA_TPU_JIT").matches[0].case
-    if dtype and case == explain("No registered 'AnyOp' OpKernel for XLA_TPU_JIT").matches[0].case:
+    case = _case_of_op(op)
+    if dtype and case == _case_of_op("AnyOp"):
         case = explaining("type-with-no-kernel").id
     return with_replacement(finding(case, message, op, layer))
+
+
+def _case_of_op(op: str) -> str:
+    """Cases know an op by the error with which TensorFlow refuses it."""
+    return cases_for("InvalidArgumentError", f"No registered '{op}' OpKernel for XLA_TPU_JIT")[0]
 
 
 def with_replacement(found: Finding) -> Finding:

@@ -1,4 +1,4 @@
-"""Which names each release of a framework has, and which of them a user's code needs.
+"""`scan`: which names a user's code needs (source/), and which of them a release lacks (releases/).
 
-`scanning` is the way in. Nothing is imported here, since `explain` takes only its records and the table.
+scan.py is the way in. Nothing is imported here, since `explain` takes only result.py and releases/.
 """

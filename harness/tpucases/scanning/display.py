@@ -5,24 +5,17 @@ from collections.abc import Iterator, Sequence
 
 from ..base.terminal import printable, wrapped
 from ..catalog.case import FRAMEWORK_TITLES
-from .result import Answer, Guarded, Missing, Unread
+from .result import Guarded, Missing, Scan, Unread
 
 _SHOWN = 5  # of the guarded names
 _NO_PROOF = "That a name exists does not prove that the code runs, or computes the same: a rehearsal runs it."
 
 
-class Scan(Answer, frozen=True):
-    """What `tpucases.scan` returns. It prints as the command's answer does."""
-
-    def __repr__(self) -> str:
-        return as_text(self)
-
-
-def as_text(answer: Answer, width: int = 100) -> str:
+def as_text(answer: Scan, width: int = 100) -> str:
     parts = [
         "\n".join(_listed(answer.missing, width)),
         "\n".join(f"{_place_of(one)}: Not scanned. {one.reason}" for one in answer.unread),
-        "\n".join(_ways(answer, width)),
+        "\n".join(_how_to_run(answer, width)),
         "\n".join(wrapped(note, width) for note in answer.notes),
         "\n".join(f"No finding, under a guard: {one.name} at {_place_of(one)}" for one in answer.guarded[:_SHOWN]),
         wrapped(_totals(answer), width),
@@ -47,7 +40,7 @@ def _place_of(one: Missing | Guarded | Unread) -> str:
     return ":".join(map(str, filter(None, [file, one.cell and f"cell {one.cell}", one.line, one.column])))
 
 
-def _ways(answer: Answer, width: int) -> Iterator[str]:
+def _how_to_run(answer: Scan, width: int) -> Iterator[str]:
     scanned = " that were scanned" if answer.unread else ""
     for name, versions in answer.all_names_exist_on.items():
         title, versions = FRAMEWORK_TITLES[name], [*answer.also_on_earlier[name], *versions]
@@ -70,7 +63,7 @@ def _ways(answer: Answer, width: int) -> Iterator[str]:
             yield "The virtual TPU cannot rehearse on so old a version."
 
 
-def _totals(answer: Answer) -> str:
+def _totals(answer: Scan) -> str:
     files = _counted(answer.files, "file")
     against = " and ".join(f"{FRAMEWORK_TITLES[name]} {version}" for name, version in answer.checked_against.items())
     checked = f"Checked {_counted(answer.names_checked, 'name')} in {files}."

@@ -13,6 +13,8 @@ _KERAS = re.compile(
 
 
 class Meaning(NamedTuple):
+    """One full name that an expression may stand for, such as `tensorflow.keras.backend.mean` for `K.mean`."""
+
     parts: tuple[str, ...]  # a relative import's first part is its dots
     imported: int = 1  # how many of them must be importable
     unguarded: int = _MOST_PARTS  # how many at the end were added after an import or alias that was under a guard

@@ -1,4 +1,4 @@
-"""Hold the uses in the user's files against releases."""
+"""Check the uses in the user's files against a release."""
 
 import functools
 from collections.abc import Iterator, Sequence
@@ -7,7 +7,6 @@ from typing import NamedTuple
 import msgspec
 
 from .full_names import CALL, plainly
-from .patches import ANY
 from .releases.absences import absence
 from .releases.lookup import Lack, Need, is_recorded, known, lacks
 from .releases.table import Names
@@ -15,7 +14,7 @@ from .releases.targets import Target
 from .result import Guarded, Missing
 from .source.guards import Guard
 from .source.project import File, Group
-from .source.uses import Use
+from .source.uses import ANY, Use
 
 
 class Demand(NamedTuple):
@@ -46,7 +45,7 @@ class Demand(NamedTuple):
 
 
 class Demands:
-    """Those on one framework."""
+    """All that the code demands of one framework, each with the places that do so."""
 
     def __init__(self) -> None:
         self.uses: dict[Demand, list[tuple[File, Use]]] = {}

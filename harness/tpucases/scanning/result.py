@@ -1,4 +1,4 @@
-"""What a scan found, as plain data."""
+"""What a scan found."""
 
 from typing import Any, Literal
 
@@ -61,14 +61,18 @@ class Guarded(msgspec.Struct, frozen=True):
 
 
 class Unread(msgspec.Struct, frozen=True):
+    """A file or a cell that could not be scanned."""
+
     reason: str
     file: str
-    line: int | None
-    column: int | None
-    cell: int | None
+    line: int | None = None
+    column: int | None = None
+    cell: int | None = None
 
 
-class Answer(msgspec.Struct, frozen=True, kw_only=True):
+class Scan(msgspec.Struct, frozen=True, kw_only=True):
+    """What `tpucases.scan` returns. It prints as the command's answer does."""
+
     missing: list[Missing]
     all_names_exist_on: dict[str, list[str]]  # by framework, of the versions that have a baseline
     also_on_earlier: dict[str, list[str]]  # of those that are recorded and have none
@@ -88,3 +92,8 @@ class Answer(msgspec.Struct, frozen=True, kw_only=True):
     def to_dict(self) -> dict[str, Any]:
         """What `tpucases scan --json` prints."""
         return dict(msgspec.to_builtins(self))
+
+    def __repr__(self) -> str:
+        from .display import as_text
+
+        return as_text(self)

@@ -10,13 +10,11 @@ from ..base import TpucasesError, notice
 from ..base.in_use import holding
 from ..environments.packages import import_path
 from ..frameworks import FRAMEWORKS, JAX, TENSORFLOW, Framework
-from .caveats import caveats
-from .conclusions import commands, serving
-from .display import Scan
+from .conclusions import caveats, rehearse_commands, releases_that_serve
 from .judging import Demands, demands_by_framework
 from .releases import targets
 from .releases.targets import Target
-from .result import Guarded, Missing, Unread
+from .result import Guarded, Missing, Scan
 from .source.project import File, no_collections, read_project
 
 
@@ -72,7 +70,7 @@ def missing_in(script: Path, python: Path, path: list[str], say: Callable[[str],
 
 
 def _scan_in(files: Sequence[File], python: Path, path: list[str], say: Callable[[str], None]) -> Scan:
-    found = {name: targets.of_environment(framework, python, path, say) for name, framework in FRAMEWORKS.items()}
+    found = {name: targets.of_interpreter(framework, python, path, say) for name, framework in FRAMEWORKS.items()}
     installed = {name: target for name, target in found.items() if target}
     return _scan_files(files, installed, lambda _: f"{python} does not have it", ())
 
@@ -94,13 +92,13 @@ def _scan_files(
             continue
         found += (judged := list(of_framework.judged(target)))
         checked, beyond = of_framework.coverage(target)
-        against[name], names_checked = target(False).release.version, names_checked + len(checked)
+        against[name], names_checked = target().release.version, names_checked + len(checked)
         notes += caveats(of_framework, target, beyond)
-        if any(isinstance(one, Missing) for one in judged) and target(False).has_package("tf_keras"):
+        if any(isinstance(one, Missing) for one in judged) and target().has_package("tf_keras"):
             tf_keras_serves = of_framework.are_met(target, with_tf_keras=True)
     order = {file.name: index for index, file in enumerate(files)}
     found.sort(key=lambda one: (order[one.file], one.cell or 0, one.line, one.column))
-    served = {name: serving(name, of_framework) for name, of_framework in demands.items()}
+    served = {name: releases_that_serve(name, of_framework) for name, of_framework in demands.items()}
     answer = Scan(
         missing=[one for one in found if isinstance(one, Missing)],
         all_names_exist_on={name: [one.version for one in by if one.has_baseline] for name, by in served.items()},
@@ -108,10 +106,10 @@ def _scan_files(
         rehearse=[],
         tf_keras_serves=tf_keras_serves,
         guarded=[one for one in found if isinstance(one, Guarded)],
-        unread=[Unread(one.reason, file.name, one.line, one.column, one.cell) for file in files for one in file.faults],
+        unread=[one for file in files for one in file.unread],
         checked_against=against,
-        files=sum(bool(file.programs) or not file.faults for file in files),
+        files=sum(bool(file.programs) or not file.unread for file in files),
         names_checked=names_checked,
         notes=notes,
     )
-    return msgspec.structs.replace(answer, rehearse=list(commands(answer, files, demands)))
+    return msgspec.structs.replace(answer, rehearse=list(rehearse_commands(answer, files, demands)))

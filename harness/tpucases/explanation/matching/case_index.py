@@ -1,13 +1,16 @@
-"""What the case files say about logs.
+"""What `explain` needs of every case: above all its wordings, the ways in which its failure shows in a log.
 
-Reading every case would take longer than an answer may, so what `explain` needs of the catalogue is cached until one of
-its files changes. The rest of a case is read only if a log matches it.
+Reading every case would take longer than an answer may, so the index is cached until one of the catalogue's files
+changes. The rest of a case is read only if a log matches it.
 """
 
 import contextlib
 import functools
+import math
+import re
 import zlib
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import msgspec
@@ -16,9 +19,21 @@ from ... import catalog
 from ...base.errors import TpucasesError
 from ...base.files import CATALOGUE, PACKAGE, cache_folder, write_atomically
 from ...catalog.case import ANY_FRAMEWORK, Stage
-from ..guesses import telling_words
-from ..wordings import Wording, wordings_of
+from ..parsing.lines import telling_words
 from .frameworks import FRAMEWORKS
+from .patterns import Required, required
+
+_MARK = re.compile(r"\(\?#([^)]*)\)")
+_MOST_NEAR = 3
+_NEAR = 0.3  # the least cosine between the two sets of words, each weighted by its rarity
+
+
+class Wording(msgspec.Struct, frozen=True, eq=False, array_like=True):
+    case: str
+    pattern: str
+    marks: frozenset[str]  # docs/explain.md says what each means
+    required: Required
+    frameworks: frozenset[str]  # those whose signs let a `common` wording count
 
 
 class Entry(msgspec.Struct, frozen=True, array_like=True):
@@ -37,7 +52,7 @@ class _Cached(msgspec.Struct):
     entries: dict[str, Entry]
 
 
-class Knowledge:
+class CaseIndex:
     def __init__(self, folder: Path | None = None) -> None:
         self.folder = folder
         self.entries = _entries(catalog.load(folder)) if folder else _of_catalogue(_stamp())
@@ -54,6 +69,7 @@ class Knowledge:
         return next(one for one in (f"{framework}_{plain}", plain) if one in self.entries)
 
     def plain(self, name: str) -> str:
+        """`X` for `jax_X`, if there is such a case."""
         plain = name.removeprefix(f"{self.entries[name].framework}_")
         return plain if plain in self.entries else name
 
@@ -68,14 +84,30 @@ class Knowledge:
             return True
         return self.distance(name, framework) == 0 or framework in self.entries[name].advised
 
+    def nearest(self, line: str, framework: str | None) -> list[str]:
+        """For an error that matches no case: those with a title or a wording that shares its rarest words."""
+        cases_with = Counter(word for entry in self.entries.values() for word in set(" ".join(entry.phrases).split()))
+        count, asked = len(self.entries), telling_words(line)
+
+        def weight(words: set[str]) -> float:
+            return sum(math.log(1 + count / (cases_with[word] or count / 4)) ** 2 for word in words)
+
+        def nearness(phrase: str) -> float:
+            words = set(phrase.split())
+            return weight(words & asked) / math.sqrt(weight(words) * weight(asked)) if len(words & asked) > 1 else 0
+
+        scores = {name: max(map(nearness, entry.phrases)) for name, entry in self.entries.items()}
+        near = sorted((name for name in scores if scores[name] >= _NEAR), key=lambda name: -scores[name])
+        return [self.counterpart(name, framework) for name in near[:_MOST_NEAR]]
+
 
 def _entries(cases: Sequence[catalog.Case]) -> dict[str, Entry]:
     ids = {case.id for case in cases}
     entries = {}
     for case in cases:
         others = [name for name in FRAMEWORKS if case.framework == ANY_FRAMEWORK or f"{name}_{case.id}" in ids]
-        advised = [name for name, producer in FRAMEWORKS.items() if f"Fix in {producer.title}" in case.sections]
-        wordings = list(wordings_of(case, frozenset([case.framework, *others, *advised])))
+        advised = [name for name, framework in FRAMEWORKS.items() if f"Fix in {framework.title}" in case.sections]
+        wordings = list(_wordings(case, frozenset([case.framework, *others, *advised])))
         phrases = [" ".join(sorted(telling_words(text))) for text in [case.title, *(one.pattern for one in wordings)]]
         entries[case.id] = Entry(
             str(case.path), case.family, case.framework, case.title, wordings, phrases, advised, case.stages
@@ -83,9 +115,20 @@ def _entries(cases: Sequence[catalog.Case]) -> dict[str, Entry]:
     return entries
 
 
+def _wordings(case: catalog.Case, frameworks: frozenset[str]) -> Iterator[Wording]:
+    """`MATCH` is written to judge one known program, and may be too loose for any log. `WORDINGS` replaces it."""
+    patterns, implied = case.wordings, []
+    if not patterns and case.symptom.match and case.symptom.kind in ("exception", "crash", "warning"):
+        patterns, implied = (case.symptom.match,), ["hint"] if case.symptom.kind == "warning" else []
+    for pattern in patterns:
+        marks = [mark.strip() for found in _MARK.findall(pattern) for mark in found.split(",")]
+        yield Wording(case.id, pattern, frozenset([*implied, *marks]), required(pattern), frameworks)
+
+
 def _stamp() -> str:
     """It changes with any case file, and with the code that reads them."""
-    code = [path for package in ("catalog", "explanation") for path in sorted((PACKAGE / package).rglob("*.py"))]
+    packages = "catalog", "explanation/parsing", "explanation/matching"
+    code = [path for package in packages for path in sorted((PACKAGE / package).glob("*.py"))]
     stats = ((path, path.stat()) for path in [*code, *(path for path, _ in catalog.case_files().values())])
     return "\n".join(f"{path} {stat.st_size} {stat.st_mtime_ns}" for path, stat in stats)
 

@@ -6,10 +6,13 @@ import re
 from collections.abc import Collection
 from typing import NamedTuple
 
+from ..parsing.errors import STATUSES
 from .patterns import branches, required, squeezed
 
 
-class Producer(NamedTuple):
+class Framework(NamedTuple):
+    """How a framework shows in a log."""
+
     title: str
     signs: str  # searched in text whose line ends were removed, because a wrapped line may break anywhere
     versions: tuple[str, ...]  # searched in lower case; each opens with plain letters, which makes that quick
@@ -21,23 +24,20 @@ def _opening(word: str, unless_after: str = r"\w") -> str:
     return rf"{word}(?<!{unless_after}{word})"
 
 
-_STATUS = (
-    "Aborted|AlreadyExists|Cancelled|DataLoss|DeadlineExceeded|FailedPrecondition|Internal|InvalidArgument|NotFound"
-    "|OutOfRange|PermissionDenied|ResourceExhausted|Unauthenticated|Unavailable|Unimplemented|Unknown"
-)
-_STATUS_ERRORS = "|".join(rf"{_opening(f'{name}Error', '[a-z]')}(?<![a-z]\.{name}Error)" for name in _STATUS.split("|"))
+_STATUS_CLASSES = [name.title().replace("_", "") + "Error" for name in STATUSES.split("|")]
+_STATUS_ERRORS = "|".join(rf"{_opening(name, '[a-z]')}(?<![a-z]\.{name})" for name in _STATUS_CLASSES)
 _IS = r"(?:\.__version__|[\s_]version)?(?:\sis(?:\sversion)?)?[\s:=v('\"-]{1,4}"
 _TWO = r"([12]\.\d{1,2}(?:\.\d{1,2})?)(?![\d*])"
 _ZERO = r"(0\.\d{1,2}\.\d{1,2})(?![\d*])"
 
 FRAMEWORKS = {
-    "tensorflow": Producer(
+    "tensorflow": Framework(
         "TensorFlow",
         rf"tensorflow(?:_core)?[./\\]python|:tensorflow:|errors_impl|function_node|\[Op:|{_STATUS_ERRORS}",
         (rf"tensorflow(?:[-_](?:tpu|cpu|gpu))?{_IS}{_TWO}", rf"tf(?<!\wtf)(?!-)(?:\.version\.version)?{_IS}{_TWO}"),
         "tensorflow",
     ),
-    "jax": Producer(
+    "jax": Framework(
         "JAX",
         r"jax[./\\](?:_src|experimental|interpreters|lib|errors)|jaxlib|XlaRuntimeError|JaxRuntimeError|JAX_PLATFORMS"
         rf"|JaxStackTrace|JAX has removed|backend[./\\]jax|{_opening('flax')}[./\\]|xla_bridge\.py"
@@ -45,7 +45,7 @@ FRAMEWORKS = {
         (rf"jax(?<![\w-]jax)(?:\[tpu\])?{_IS}{_ZERO}", rf"jaxlib{_IS}{_ZERO}"),
         "jax",
     ),
-    "pytorch": Producer(
+    "pytorch": Framework(
         "PyTorch/XLA",
         rf"torch[_-]xla|xla_client/|xrt_\w+\.cc|node ?XRT[A-Z]|Bad ?StatusOr ?access|PJRT_DEVICE|{_opening('_XLAC')}"
         r"|device=.?(?:TPU|xla):\d|pt-xla-profiler|XLA[A-Z][a-z0-9]{2,9}Type|xmp\.spawn|XRT_TPU_CONFIG|an XLA tensor"
@@ -57,7 +57,7 @@ FRAMEWORKS = {
 
 _SHARED, _OTHER, _FAINT = "shared", "other", "faint"
 _SIGNS = {
-    **{name: producer.signs for name, producer in FRAMEWORKS.items()},
+    **{name: framework.signs for name, framework in FRAMEWORKS.items()},
     # JAX and PyTorch/XLA are built from TensorFlow's C++, and Keras runs on all three.
     _SHARED: r"tensorflow[./\\]core|keras",
     _OTHER: rf"[/\\]torch(?:vision)?[/\\]|{_opening('torch')}\.\w|[Cc]affe2?[/.:]"
@@ -90,14 +90,14 @@ def versions_in(text: str) -> dict[str, str]:
     """The version that the text names for each framework."""
     lower = text.lower()
     found = {
-        name: next(filter(None, (re.search(pattern, lower) for pattern in producer.versions)), None)
-        for name, producer in FRAMEWORKS.items()
+        name: next(filter(None, (re.search(pattern, lower) for pattern in framework.versions)), None)
+        for name, framework in FRAMEWORKS.items()
     }
     return {name: match[1] for name, match in found.items() if match}
 
 
 class Signs:
-    """The signs in one text. They are found once, however many messages ask about them."""
+    """The words in one text that show who printed it. They are found once, however many messages ask about them."""
 
     def __init__(self, text: str, stated: str | None = None) -> None:
         """`stated` is the framework that the text is known to come from."""

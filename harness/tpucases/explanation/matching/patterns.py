@@ -5,6 +5,7 @@ wording without running it. The other is a form that allows a line break anywher
 mark, and whose every repetition is bounded.
 """
 
+import functools
 import re
 import string
 from collections.abc import Iterator
@@ -47,6 +48,7 @@ def required(pattern: str) -> Required:
     return [] if _VERBOSE.search(pattern) else _group(_tokens(pattern))
 
 
+@functools.cache
 def tolerant(pattern: str) -> re.Pattern[str]:
     """The pattern as it is searched in clean text."""
     return re.compile(pattern if _VERBOSE.search(pattern) else "".join(_rewritten(pattern)), re.DOTALL | re.MULTILINE)

@@ -4,9 +4,8 @@ import re
 from collections.abc import Callable
 from typing import NamedTuple
 
-from ..heads import ENDS_A_PROCESS, Kind
 from . import lines
-from .errors import Error, Log
+from .errors import CHAINED, ENDS_A_PROCESS, Error, ErrorKind, Log
 from .lines import each_kind, kind_of
 
 _MOST_LINKS, _MOST_EARLIER = 8, 30  # of different kinds
@@ -45,13 +44,14 @@ def ending_of(log: Log, is_consequence: Callable[[Error], bool], is_known: Calla
             judged[kind] = only_wraps(error) or is_consequence(error)
         return judged[kind]
 
+    unmarked = Error("plain", None, log.text)  # for a log with no error that ended it
     fatal = _fatal(log, ("logged", "ignored"))
     if fatal is None:
-        return Ending([_unmarked(log)], None, [])
+        return Ending([unmarked], None, [])
     if log.heads[fatal].kind == "ignored" and not any(is_known(one) or wraps(one) for one in log.roots(fatal)):
         if (logged := _fatal(log, ("logged",))) is not None:
             fatal = logged
-        elif is_known(unmarked := _unmarked(log)):
+        elif is_known(unmarked):
             return Ending([unmarked], None, [])
     indexes = _chained(log, fatal)
     if all(map(wraps, _roots(log, indexes))) and (cause := _wrapped(log, indexes, wraps, is_known)) is not None:
@@ -65,7 +65,7 @@ def _roots(log: Log, indexes: list[int]) -> list[Error]:
     return each_kind((root for index in indexes for root in log.roots(index)), lambda error: error.message)
 
 
-def _fatal(log: Log, lesser: tuple[Kind, ...]) -> int | None:
+def _fatal(log: Log, lesser: tuple[ErrorKind, ...]) -> int | None:
     """The last exception or abort, unless the job got over it. With none, the last error of a `lesser` kind."""
     logged = None
     for index, head in reversed(list(enumerate(log.heads))):
@@ -84,21 +84,18 @@ def _chained(log: Log, index: int) -> list[int]:
     """The errors of this one's chain, the innermost first."""
     chain, first = [index], index
     for earlier in reversed(range(index)):
-        if log.heads[earlier].kind not in ("raised", "cut", "ignored"):
+        head, following = log.heads[earlier], log.heads[first]
+        if head.kind not in ("raised", "cut", "ignored"):
             continue
-        if log.follows_from(first, earlier):
+        may_hold_it = head.kind == "raised" and log.opens_another(earlier)
+        if CHAINED.search(log.text, head.start, following.start):
             chain.insert(0, earlier)
-        elif log.end(earlier) >= (log.heads[first].traceback or log.heads[first].start) - 1 and _holds(log, earlier):
+        elif may_hold_it and log.end(earlier) >= (following.traceback or following.start) - 1:
             chain.insert(chain.index(first) + 1, earlier)
         else:
             break
         first = earlier
     return chain
-
-
-def _holds(log: Log, index: int) -> bool:
-    """Whether the next error stands inside this one's message."""
-    return log.heads[index].kind == "raised" and log.opens_another(index)
 
 
 def _wrapped(
@@ -144,11 +141,6 @@ def _between_tracebacks(log: Log, start: int, end: int) -> str:
             start = log.end(index) if head.kind == "cut" else head.start
     every = "\n".join([*parts, log.text[start:end]]).split("\n")
     return "\n".join(line for line in every if line and not lines.RETRY.search(line))
-
-
-def _unmarked(log: Log) -> Error:
-    """For a log with no error that ended it."""
-    return Error("plain", None, log.text)
 
 
 def _earlier(log: Log, indexes: list[int], chain: list[Error]) -> list[Error]:

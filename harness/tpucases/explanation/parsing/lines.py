@@ -1,4 +1,7 @@
-"""What one line of clean text is: progress, noise, or a message with a level."""
+"""What one line of clean text is: progress, noise, or a message with a level.
+
+Two lines are of one kind if they differ only in their numbers.
+"""
 
 import bisect
 import functools
@@ -43,6 +46,11 @@ LEVEL = re.compile(
 _UNTELLING = re.compile(
     r"^(?:[IWEF](?:\d{4,8} [\d:. ]+)? ?(?:\d+ )?\S+:\d+\] )|\{\{function_node [^}]*\}\} ?|^\(\d+\) |^E (?=[\w.]+:)"
 )
+_NOT_WORDS = re.compile(r"\(\?#[^)]*\)|\\[a-zA-Z]|\[\^?[^\]]{0,20}\][*+{?]")
+_WORD = re.compile(r"[A-Z]{3,}(?![a-z])|[A-Z]?[a-z]{3,}")
+_EMPTY = frozenset(
+    re.findall(r"\w+", "the and for not with was has that this but from are can cannot only must error type value")
+)
 
 
 def line_at(text: str, start: int, end: int) -> str:
@@ -71,6 +79,10 @@ def each_kind(every: Iterable[_T], text: Callable[[_T], str]) -> list[_T]:
     for one in every:
         first.setdefault(kind_of(text(one)), one)
     return list(first.values())
+
+
+def telling_words(text: str) -> set[str]:
+    return {word.lower() for word in _WORD.findall(_NOT_WORDS.sub(" ", text))} - _EMPTY
 
 
 def is_progress(line: str) -> bool:

@@ -1,15 +1,79 @@
 """A log's lines, gathered into whole messages, of which only the first and the last of each kind are kept."""
 
+import functools
+import re
 from collections.abc import Hashable, Iterator
 from itertools import chain
-from typing import Generic, TypeVar
+from typing import Generic, Literal, TypeVar
 
-from ..kinds import Kind, telling_numbers
 from ..parsing import lines
+from ..parsing.errors import CHAINED, IGNORED, OPENS, SOURCE_LINE, STATUS, ErrorKind, error_kind
 
+# A `lead` announces a traceback. An `aside` opens a message of its own, and `trouble` does so unless an error is open.
+_Role = Literal["lead", "traceback", "raised", "aside", "trouble", "progress", "plain"]
+
+_LEAD = re.compile(rf"{IGNORED.pattern}|{CHAINED.pattern}|Exception in thread")
+_CODE = re.compile(rf'{SOURCE_LINE.pattern}|File "|[\w.]+ = |[\w.]+\(')
+_TELLING_NUMBER = re.compile(r"(?:code|status|signal|Errno|HttpError)\W{1,3}(\d{1,3})\b")
+_SHORT = 8  # letters
 _T = TypeVar("_T")
 _Line = tuple[int, str]  # its number in the log, and its text
 _MOST_PROCESSES = 10_000  # beyond which those that only repeat the others are forgotten
+
+
+class LineKind:
+    """What the lines of one kind do in a log. It is worked out once, from the first of them."""
+
+    def __init__(self, line: str, words: str) -> None:
+        """`line` is clean text, and `words` is `lines.kind_of(line)`."""
+        self._line = line
+        self.has_level = lines.LEVEL.search(line, 0, 200) is not None
+        head = error_kind(line)
+        self.role = self._role(head)
+        self.is_an_error = head not in (None, "warned")
+        self.says_retry = lines.RETRY.search(line) is not None
+        # Such a line says something only with the line before it.
+        self.is_a_tail = len(words) < _SHORT or line.startswith("[[")
+        self.has_telling_number = _TELLING_NUMBER.search(line) is not None
+
+    def _role(self, head: ErrorKind | None) -> _Role:
+        if head == "cut":
+            return "traceback"
+        if _LEAD.search(self._line):
+            return "lead"
+        if head == "raised":
+            return "raised"
+        if head != "aborted" and lines.is_progress(self._line):
+            return "progress"
+        if self.has_level or head in ("aborted", "warned") or self._line.startswith("warnings.warn("):
+            return "aside"
+        return "trouble" if head else "plain"
+
+    @functools.cached_property
+    def ends_a_traceback(self) -> bool:
+        return error_kind(f"Traceback (most recent call last):\n{self._line}") == "raised"
+
+    @functools.cached_property
+    def is_code(self) -> bool:
+        return _CODE.match(self._line) is not None
+
+    @functools.cached_property
+    def is_ignored(self) -> bool:
+        return IGNORED.search(self._line) is not None
+
+    @functools.cached_property
+    def is_chained(self) -> bool:
+        return CHAINED.search(self._line) is not None
+
+    @functools.cached_property
+    def opens(self) -> bool:
+        """Whether what it has to say is in the lines after it."""
+        return self._line.endswith(":") or "Caught " in self._line or OPENS.search(self._line) is not None
+
+    @functools.cached_property
+    def may_go_on(self) -> bool:
+        """Most that is logged takes one line, but a status or an abort often takes more."""
+        return STATUS.search(self._line) is not None or error_kind(self._line) == "aborted"
 
 
 class _Ends(Generic[_T]):
@@ -33,9 +97,9 @@ class _Message:
 
     __slots__ = ("at", "chain", "head", "opening", "place", "process", "rest", "stem", "steps", "traceback")
 
-    def __init__(self, opening: _Line, head: Kind, steps: tuple[_Line, ...], process: str | None) -> None:
+    def __init__(self, opening: _Line, head: LineKind, steps: tuple[_Line, ...], process: str | None) -> None:
         self.opening, self.process = opening, process
-        self.chain: dict[Kind, _Message] | None = None  # shared by chained exceptions, and has one of each kind
+        self.chain: dict[LineKind, _Message] | None = None  # shared by chained exceptions, and has one of each kind
         self.rest: _Ends[_Line] | None = None  # most have none
         self.at = self.place = opening[0]  # where its head stood, and where it is to stand
         self.head = self.stem = head  # the line that opens it, and the last that is no tail
@@ -89,7 +153,7 @@ class Messages:
             self._processes[name] = _Process()
         self._name, self._process = name, self._processes[name]
 
-    def add(self, line: str, kind: Kind) -> None:
+    def add(self, line: str, kind: LineKind) -> None:
         self._number += 1
         entry, role, error = (self._number, line), kind.role, self._process.error
         if error and error.traceback and self._joins_traceback(error, error.traceback, entry, kind):
@@ -137,26 +201,26 @@ class Messages:
             yield from one.lines()
             last = one
 
-    def _open(self, entry: _Line, kind: Kind) -> _Message:
+    def _open(self, entry: _Line, kind: LineKind) -> _Message:
         message = _Message(entry, kind, self._last_steps() if kind.is_an_error else self._latest, self._name)
-        self._kept.add((kind, telling_numbers(entry[1])) if kind.has_telling_number else kind, message)
+        self._kept.add((kind, _telling_numbers(entry[1])) if kind.has_telling_number else kind, message)
         if kind.says_retry and (raised := self._process.raised):
             self._kept.add((raised.head, kind), message)
         return message
 
-    def _put(self, message: _Message, entry: _Line, kind: Kind) -> None:
+    def _put(self, message: _Message, entry: _Line, kind: LineKind) -> None:
         key: Hashable = kind
         if kind.is_a_tail:
             key = message.stem, kind
         else:
             message.stem = kind
         if kind.has_telling_number:
-            key = key, telling_numbers(entry[1])
+            key = key, _telling_numbers(entry[1])
         message.rest = message.rest or _Ends()
         message.rest.add(key, entry)
         self._kept.add(key, message)
 
-    def _resume(self, error: _Message, aside: Kind) -> None:
+    def _resume(self, error: _Message, aside: LineKind) -> None:
         """An error goes on after an aside, unless the next lines are likelier to be the aside's."""
         has_more = not error.traceback and (aside.opens or (aside.may_go_on and not error.head.opens))
         if not has_more and self._goes_on(error):
@@ -170,7 +234,7 @@ class Messages:
         steps = self._last_steps()
         return len(steps) < lines.WENT_ON or steps[-1][0] < message.at
 
-    def _begin_error(self, entry: _Line, kind: Kind) -> None:
+    def _begin_error(self, entry: _Line, kind: LineKind) -> None:
         process, inner, interrupted = self._process, None, None
         if kind.role == "lead" and kind.is_ignored:
             interrupted = process.error
@@ -186,7 +250,7 @@ class Messages:
         if kind.role == "raised":
             self._raise(message, traceback, kind)
 
-    def _joins_traceback(self, message: _Message, traceback: _Traceback, entry: _Line, kind: Kind) -> bool:
+    def _joins_traceback(self, message: _Message, traceback: _Traceback, entry: _Line, kind: LineKind) -> bool:
         if kind.role == "traceback" and not traceback.has_begun:
             traceback.has_begun, traceback.has_level = True, kind.has_level
         elif kind.role in ("lead", "traceback"):
@@ -198,7 +262,7 @@ class Messages:
         self._put(message, entry, kind)
         return True
 
-    def _raise(self, message: _Message, traceback: _Traceback, kind: Kind) -> None:
+    def _raise(self, message: _Message, traceback: _Traceback, kind: LineKind) -> None:
         """The message stands where its exception did, and so after all that interrupted its traceback."""
         process, opening, inner = self._process, message.head, traceback.inner
         message.traceback, message.head, message.steps = None, kind, self._last_steps()
@@ -226,3 +290,8 @@ class Messages:
                     break
             self._steps, self._uncounted = steps, []
         return tuple(self._steps.values())
+
+
+def _telling_numbers(line: str) -> tuple[str, ...]:
+    """HTTP's 403 is no repeat of its 503."""
+    return tuple(_TELLING_NUMBER.findall(line))

@@ -4,12 +4,11 @@ import itertools
 import re
 from collections.abc import Callable, Iterable, Iterator
 
-from ..kinds import Kind
 from ..parsing import lines
 from . import cleaning
-from .messages import Messages
+from .messages import LineKind, Messages
 
-# Lines that are the same without these are surely of one kind, and to see that takes far less than to read them.
+# A line's sketch is the line without these. Lines with one sketch are surely of one kind, which is quick to see.
 _VARYING = b"0123456789abcdef "
 _MOST_KINDS, _MOST_SKETCHES = 10_000, 50_000  # that are held at once
 _VARIED = 500  # new lines in a block
@@ -30,7 +29,7 @@ def without_repeats(blocks: Iterable[str]) -> Iterator[str]:
     for block in _in_whole_lines(blocks):
         every, sketches = _without_cycles(block, kinds)
         # Where nearly every line is new there is little to gain, and a long log would take minutes.
-        is_passed = is_varied and kinds.count_new(sketches) > _VARIED
+        is_passed = is_varied and len(set(sketches).difference(kinds.known)) > _VARIED
         if not is_passed:
             for line, sketch in _worth_reading(every, sketches, kinds):
                 kind, names_a_process = kinds.known.get(sketch) or kinds.learn(line, sketch)
@@ -46,21 +45,18 @@ def without_repeats(blocks: Iterable[str]) -> Iterator[str]:
 
 class _Kinds:
     def __init__(self) -> None:
-        self.known: dict[bytes, tuple[Kind, bool]] = {}  # by sketch; and whether the line names its process
-        self._by_words: dict[tuple[str, str], Kind] = {}
+        self.known: dict[bytes, tuple[LineKind, bool]] = {}  # by sketch; and whether the line names its process
+        self._by_words: dict[tuple[str, str], LineKind] = {}
 
-    def learn(self, line: str, sketch: bytes) -> tuple[Kind, bool]:
+    def learn(self, line: str, sketch: bytes) -> tuple[LineKind, bool]:
         if len(self.known) >= _MOST_SKETCHES:
             self.known.clear()
         process, text = cleaning.opening_of(line)
         key = (words := lines.kind_of(text)), text[:1].strip("0123456789")  # glog's level is its first letter
         if key not in self._by_words:
-            self._by_words[key] = Kind(text, words)
+            self._by_words[key] = LineKind(text, words)
         self.known[sketch] = found = self._by_words[key], process is not None
         return found
-
-    def count_new(self, sketches: list[bytes]) -> int:
-        return len(set(sketches).difference(self.known))
 
 
 def _without_cycles(block: str, kinds: _Kinds) -> tuple[list[str], list[bytes]]:

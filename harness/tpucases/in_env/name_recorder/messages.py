@@ -38,7 +38,7 @@ class RecordNames(Message):
 
 @dataclass
 class NamesRecorded(Message):
-    """`names.table.Space` gives the fields of a space."""
+    """`Space`, in scanning/releases/table.py, gives the fields of a space."""
 
     versions: Dict[str, str]  # of each root that imports
     broken: Dict[str, str]  # each root that is installed and does not import, with its error

@@ -1,4 +1,4 @@
-"""What a release lacks of one use."""
+"""Look one use up in a release, to see whether that lacks the name, the method or a keyword."""
 
 import functools
 from collections.abc import Sequence
@@ -11,6 +11,8 @@ from .table import Found, Names, recorded, releases_of
 
 
 class Lack(NamedTuple):
+    """One thing that a release does not have."""
+
     kind: Kind
     meaning: Meaning
     at: int = -1  # the first part that is not there

@@ -53,7 +53,7 @@ class Found(NamedTuple):
 
 
 class Names:
-    """One release's."""
+    """The names that one release has."""
 
     def __init__(self, table: _Table, index: int) -> None:
         self.release, self._forms, self._bit = table.releases[index], table.spaces, 1 << index

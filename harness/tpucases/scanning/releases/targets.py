@@ -1,19 +1,37 @@
-"""The release that a scan checks against: from the table if it is there, or else from its own environment."""
+"""The release that a scan checks against: from the table if it is there, or else by asking its own environment."""
 
+import contextlib
 import functools
+import hashlib
 import importlib.metadata
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Protocol
 
+import msgspec
+
+from ...base.errors import TpucasesError
+from ...base.files import PACKAGE, cache_folder, write_atomically
+from ...base.progress import working
+from ...catalog.case import FRAMEWORK_TITLES
 from ...environments.building import build
+from ...environments.fingerprint import of_environment
 from ...environments.recipes import bare_jax_recipe
 from ...environments.releases import parse_version
 from ...frameworks import JAX, Framework
-from ..recording import names_in
-from .table import ROOTS, Names, recorded
+from ...in_env.name_recorder.messages import RecordNames
+from ...processes import Child, SilenceError
+from ...processes.child import broken_environment, import_timeout
+from ...processes.variables import CPU_ONLY, check_variables
+from .table import ROOTS, Names, Release, Space, packed, recorded, unpacked
 
-# Given whether TF_USE_LEGACY_KERAS is set: the release's names.
-Target = Callable[[bool], Names]
+_SECONDS = 300  # besides the import
+
+
+class Target(Protocol):
+    """Gives a release's names, as they are with or without TF_USE_LEGACY_KERAS."""
+
+    def __call__(self, legacy_keras: bool = False) -> Names: ...
 
 
 def of_version(framework: Framework, version: str | None, pins: Sequence[str], say: Callable[[str], None]) -> Target:
@@ -26,7 +44,7 @@ def of_version(framework: Framework, version: str | None, pins: Sequence[str], s
     return _from_environment(framework, framework.releases.python(None, wanted, pins), say)
 
 
-def of_environment(framework: Framework, python: Path, path: list[str], say: Callable[[str], None]) -> Target | None:
+def of_interpreter(framework: Framework, python: Path, path: list[str], say: Callable[[str], None]) -> Target | None:
     """Of the interpreter with this import path. None if the framework is not installed there."""
     installed = {
         root: found.version
@@ -57,9 +75,38 @@ def _is_same(names: Names, installed: dict[str, str]) -> bool:
 
 
 def _from_table(rows: list[Names]) -> Target:
-    return lambda legacy: next((one for one in rows if one.release.legacy_keras == legacy), rows[0])
+    return lambda legacy_keras=False: next((one for one in rows if one.release.legacy_keras == legacy_keras), rows[0])
 
 
 def _from_environment(framework: Framework, python: Path, say: Callable[[str], None]) -> Target:
-    asked = functools.cache(lambda legacy: names_in(python, framework.name, legacy, say))
-    return lambda legacy: asked(legacy and asked(False).has_package("tf_keras"))
+    asked = functools.cache(lambda legacy: _names_in(python, framework.name, legacy, say))
+    return lambda legacy_keras=False: asked(legacy_keras and asked(False).has_package("tf_keras"))
+
+
+def _names_in(python: Path, framework: str, legacy_keras: bool, say: Callable[[str], None]) -> Names:
+    """The answer is kept until a package of that environment changes."""
+    recorder = [path.read_bytes() for path in sorted((PACKAGE / "in_env/name_recorder").glob("*.py"))]
+    key = hashlib.sha256(repr([of_environment(python), framework, legacy_keras, recorder]).encode()).hexdigest()
+    path = cache_folder() / "names" / f"{key[:32]}.json"
+    with contextlib.suppress(OSError, ValueError):
+        return unpacked(path.read_bytes())[0]
+    with working(say, f"Asking {python} for the names of its {FRAMEWORK_TITLES[framework]} (once)"):
+        text = packed([record(python, framework, legacy_keras)])
+    with contextlib.suppress(TpucasesError):  # without a cache the answer is the same, only later
+        write_atomically({path: text.decode()})
+    return unpacked(text)[0]
+
+
+def record(python: Path, framework: str, legacy_keras: bool) -> tuple[Release, dict[str, Space]]:
+    variables = check_variables(on_hardware=False) | CPU_ONLY | {"KERAS_BACKEND": framework, "JAX_PLATFORMS": "cpu"}
+    variables |= {"TF_USE_LEGACY_KERAS": str(int(legacy_keras)), "PYTHONHASHSEED": "0"}
+    title = FRAMEWORK_TITLES[framework]
+    with Child(python, "name_recorder.recorder", variables) as child:
+        try:
+            found = child.ask(RecordNames(list(ROOTS[framework])), import_timeout() + _SECONDS)
+        except SilenceError as silence:
+            raise broken_environment(python, silence.output, title, hung=silence.status is None) from None
+    if framework not in found.versions:
+        raise broken_environment(python, found.broken.get(framework, f"No module named {framework!r}"), title)
+    release = Release(framework=framework, versions=found.versions, broken=found.broken, legacy_keras=legacy_keras)
+    return release, msgspec.convert(found.spaces, dict[str, Space])

@@ -1,4 +1,4 @@
-"""Whether a piece of code expects that a name may be missing."""
+"""Whether code is under a guard: a `try`, or a test of a version or a name, that expects a missing name."""
 
 import ast
 import builtins

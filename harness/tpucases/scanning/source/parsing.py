@@ -9,7 +9,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ...base.errors import TpucasesError
+from ...base.files import shown_name
 from ...base.notebooks import as_python, code_cells, read_text
+from ..result import Unread
 
 MAX_CODE = 16 * 2**20  # characters in one file. Its tree takes some hundred times as many bytes.
 _MOST_FOR_IPYTHON = 20_000  # characters. It reads a cell again for each of its own lines.
@@ -30,43 +32,36 @@ class Part(NamedTuple):
     tree: ast.Module
 
 
-class Fault(NamedTuple):
-    reason: str
-    cell: int | None = None
-    line: int | None = None
-    column: int | None = None
-
-
-def parse(path: Path) -> tuple[list[list[Part]], list[Fault]]:
+def parse(path: Path) -> tuple[list[list[Part]], list[Unread]]:
     """The file's own program, then each module that a cell writes. A cell that does not parse is left out."""
+    name = shown_name(path)
     try:
         text = read_text(path)
         if "\0" in text:
-            return [], [Fault("It is not text in UTF-8. If it is in UTF-16, save it as UTF-8.")]
+            return [], [Unread("It is not text in UTF-8. If it is in UTF-16, save it as UTF-8.", name)]
         cells = code_cells(text, "It").items() if path.suffix.lower() == ".ipynb" else [(None, text)]
     except TpucasesError as error:
-        return [], [Fault(str(error))]
+        return [], [Unread(str(error), name)]
     if sum(len(source) for _, source in cells) > MAX_CODE:
-        return [], [Fault(f"It holds more than {MAX_CODE >> 20} MB of code, the limit. Split it.")]
+        return [], [Unread(f"It holds more than {MAX_CODE >> 20} MB of code, the limit. Split it.", name)]
     programs: list[list[Part]] = [[]]
-    faults = []
+    unread = []
     for cell, source in cells:
         source = source.replace("\N{NO-BREAK SPACE}", " ")  # as code that is copied from a page has
         code = _WRITES_MODULE.sub(lambda found: "\n" * found[0].count("\n"), source) if cell else source
         try:
             part = Part(cell, code, _tree(code))
         except SyntaxError as error:
-            faults.append(
-                Fault(f"It does not parse in {_PYTHON}: {error.msg.rstrip('.')}.", cell, error.lineno, error.offset)
-            )
+            reason = f"It does not parse in {_PYTHON}: {error.msg.rstrip('.')}."
+            unread.append(Unread(reason, name, error.lineno, error.offset, cell))
         except (RecursionError, MemoryError):  # the parser's own stack is full
-            faults.append(Fault(TOO_DEEP, cell))
+            unread.append(Unread(TOO_DEEP, name, cell=cell))
         else:
             if code == source:
                 programs[0].append(part)
             else:
                 programs.append([part])
-    return programs, faults
+    return programs, unread
 
 
 def _tree(code: str) -> ast.Module:

@@ -34,7 +34,7 @@ class Resolver:
         return self._or_none(node) or OTHER
 
     def _or_none(self, node: ast.AST) -> Meanings | None:
-        """None for the constant None, which only stands in until there is a value, as after an import that failed."""
+        """None for the constant None, which only holds the place of a value, as after an import that failed."""
         match node:
             case ast.Name() if node in self.scopes.loads:
                 if node not in self._known:

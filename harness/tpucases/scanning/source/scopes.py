@@ -182,7 +182,7 @@ class Scopes(checker.Checker):  # type: ignore[misc]
     NONLOCAL = GLOBAL
 
     def report(self, *_: object, **__: object) -> None:
-        """Its own findings are not wanted."""
+        """Pyflakes's own findings are not wanted."""
 
     def checkDeadScopes(self) -> None:
-        """Nor these."""
+        """It would only look for unused names."""

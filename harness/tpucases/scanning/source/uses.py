@@ -1,16 +1,22 @@
-"""Each place at which a program uses an imported name, with the full names that it may stand for."""
+"""What a program does with its imports: where it uses a name, which names it assigns, and which Keras it chooses."""
 
 import ast
 import bisect
+import re
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from ..full_names import CALL, OTHER, Meaning, Meanings, extended
-from ..patches import patches
+from ..full_names import CALL, Meaning, Meanings, extended
 from .guards import Guard
 from .parsing import Part
 from .resolving import Resolver, parts_of
+
+_ALWAYS_RUN = (
+    *(ast.Assign, ast.Expr, ast.With, ast.withitem, ast.ClassDef, ast.Call, ast.keyword, ast.Attribute),
+    *(ast.List, ast.Tuple, ast.Dict, ast.BinOp, ast.Subscript),
+)
+ANY = "*"  # the last part of a name that is made at run time
+_ENV_LINE = re.compile(r"""^[ \t]*%(?:set_)?env +(\w+)[= ] *["']?(\w*)""", re.MULTILINE)
 
 
 class Place(NamedTuple):
@@ -29,22 +35,18 @@ class Use(NamedTuple):
     always_runs: bool = False
 
 
-@dataclass
-class Program:
-    uses: list[Use] = field(default_factory=list)
-    exports: dict[str, Meanings] = field(default_factory=dict)
-    stars: Meanings = OTHER
-    patches: set[Meanings] = field(default_factory=set)  # the names that it gives a framework itself
+class Program(NamedTuple):
+    """What is kept of a script or a notebook once its tree is gone."""
+
+    uses: list[Use]
+    exports: dict[str, Meanings]
+    stars: Meanings
+    patches: set[Meanings]  # the names that it gives a framework itself
 
 
-def read_program(
-    parts: Sequence[Part], follows: Callable[[str], bool], is_flag: Callable[[tuple[str, ...]], bool]
-) -> Program:
-    """`Resolver` says what the two functions tell."""
-    return _Reader(parts, follows, is_flag).read()
+class ProgramReader:
+    """`Resolver` says what `follows` and `is_flag` tell."""
 
-
-class _Reader:
     def __init__(
         self, parts: Sequence[Part], follows: Callable[[str], bool], is_flag: Callable[[tuple[str, ...]], bool]
     ) -> None:
@@ -59,7 +61,7 @@ class _Reader:
         for name in self._scopes.loads:
             if meanings := self._resolver.of(name):
                 uses += self._uses(name, meanings)
-        return Program(uses, self._resolver.exports(), self._resolver.stars, set(patches(self._resolver)))
+        return Program(uses, self._resolver.exports(), self._resolver.stars, set(_patches(self._resolver)))
 
     def _imports(self, statement: ast.Import | ast.ImportFrom) -> Iterator[Use]:
         for alias in statement.names:
@@ -70,7 +72,7 @@ class _Reader:
                 parts = parts_of("." * statement.level + (statement.module or ""))
                 meaning = Meaning(parts if alias.name == "*" else (*parts, alias.name), len(parts))
             if self._follows(parts[0]):
-                part, always_runs = self._standing(statement)
+                part, always_runs = self._context(statement)
                 place, guard = self._place(alias, part), self._guards.of(statement)
                 yield Use(frozenset([meaning]), place, guard, True, None, True, always_runs)
 
@@ -86,7 +88,7 @@ class _Reader:
             call = parent if isinstance(parent, ast.Call) and parent.func is node else None
             is_base = isinstance(parent, ast.ClassDef) and node in parent.bases  # its instances will call it
             if meanings and (call or is_base or (is_new and not any(CALL in meaning.parts for meaning in meanings))):
-                part, always_runs = self._standing(name)
+                part, always_runs = self._context(name)
                 given = call.keywords if call else []
                 keywords = (
                     tuple((one.arg, self._place(one, part)) for one in given if one.arg) if call or is_base else None
@@ -98,7 +100,7 @@ class _Reader:
                 return
             node, meanings = call, extended(meanings, CALL)
 
-    def _standing(self, node: ast.AST) -> tuple[Part, bool]:
+    def _context(self, node: ast.AST) -> tuple[Part, bool]:
         """Its cell, and whether any run that gets as far comes to it."""
         always_runs = True
         while (parent := self._scopes.parents[node]) is not self._tree:
@@ -116,7 +118,40 @@ def _wide_bytes(text: str) -> dict[int, list[int]]:
     return {n: [at for at, byte in enumerate(line) if byte >> 6 == 0b10] for n, line in lines if not line.isascii()}
 
 
-_ALWAYS_RUN = (
-    *(ast.Assign, ast.Expr, ast.With, ast.withitem, ast.ClassDef, ast.Call, ast.keyword, ast.Attribute),
-    *(ast.List, ast.Tuple, ast.Dict, ast.BinOp, ast.Subscript),
-)
+def _patches(resolver: Resolver) -> Iterator[Meanings]:
+    scopes = resolver.scopes
+    for attribute, stores in scopes.stores.items():
+        yield from (extended(resolver.of(store.node.value), attribute) for store in stores)  # type: ignore[attr-defined]
+    for name in scopes.loads:
+        parent = scopes.parents[name]
+        if name.id == "setattr" and isinstance(parent, ast.Call) and len(parent.args) == 3:
+            yield extended(resolver.of(parent.args[0]), _text(parent.args[1]) or ANY)
+        elif name.id == "sys":
+            match scopes.parents.get(parent):
+                case ast.Subscript(ast.Attribute(attr="modules"), ast.Constant(str(module)), ast.Store()):
+                    yield frozenset([Meaning(tuple(module.split(".")))])
+        elif isinstance(parent, ast.Attribute) and parent.attr == "__dict__":
+            yield extended(resolver.of(name), ANY)
+
+
+def settings(part: Part) -> Iterator[tuple[str, str]]:
+    """Each value that it gives a variable such as KERAS_BACKEND. One that is computed is ANY."""
+    if "KERAS" not in part.text and "set_backend" not in part.text:
+        return
+    yield from _ENV_LINE.findall(part.text)
+    for node in ast.walk(part.tree):
+        match node:
+            case ast.Assign([ast.Subscript(_, key)], value) | ast.Call(
+                ast.Attribute(attr="setdefault" | "putenv"), [key, value]
+            ):
+                yield _text(key), _text(value) or ANY
+            case ast.Call(ast.Attribute(attr="set_backend"), [value]):
+                yield "KERAS_BACKEND", _text(value)
+            case ast.Dict(keys, values):
+                yield from ((_text(one), _text(given) or ANY) for one, given in zip(keys, values, strict=True))
+            case ast.keyword(str(word), value):
+                yield word, _text(value) or ANY
+
+
+def _text(node: ast.AST | None) -> str:
+    return str(node.value) if isinstance(node, ast.Constant) else ""
