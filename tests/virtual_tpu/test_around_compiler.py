@@ -158,5 +158,5 @@ def test_a_case_meets_the_compiler_and_no_baseline_takes_a_fakes_word(use, jax, 
     assert (outcome.verdict, outcome.seen[: len(seen)]) == ("fails" if seen else "works", seen), outcome
     assert outcome.observation.evidence == "tpu-trace"
     assert baselines.matching(baselines.BASELINES, runner.environment) is None
-    with pytest.raises(package.TpucasesError, match="a stand-in answered"):
+    with pytest.raises(package.TpucasesError, match="a fake compiler answered"):
         baselines.accept(gather([case], runner.environment, {(case.id, "fixed"): outcome}), tmp_path / "baselines")

@@ -4,8 +4,10 @@ A caller splits its file into `Piece`s, `needed` picks among them, and `Text` gi
 """
 
 import ast
+import functools
 import itertools
 import symtable
+import textwrap
 from collections.abc import Iterable, Sequence, Set
 from typing import NamedTuple
 
@@ -72,11 +74,22 @@ def globals_read(node: ast.AST) -> set[str]:
 class Text:
     """A file's source, addressed by the nodes of its tree. Working on the text keeps comments and layout."""
 
-    def __init__(self, source: str) -> None:
-        self.tree = ast.parse(source)
+    def __init__(self, source: str, path: str = "<unknown>") -> None:
+        self.source, self.tree = source, ast.parse(source, path)
         self.data = source.encode()  # `ast` counts columns in bytes
         self._lines = self.data.splitlines(keepends=True)
         self._starts = [0, *itertools.accumulate(map(len, self._lines))]
+
+    @functools.cached_property
+    def parents(self) -> dict[ast.AST, ast.AST]:
+        """The parent of every node but the root."""
+        nodes: list[ast.AST] = [self.tree]
+        parents = {}
+        for node in nodes:  # `ast.walk` would visit each node's children a second time
+            for child in ast.iter_child_nodes(node):
+                parents[child] = node
+                nodes.append(child)
+        return parents
 
     def span(self, node: ast.stmt | ast.expr | ast.arg) -> tuple[int, int]:
         """Where it starts and ends in `data`, with its decorators."""
@@ -89,6 +102,13 @@ class Text:
         """Its whole lines, with the comment above it. They stop at `before`, which is a statement inside it."""
         end = self._lines_above(before) if before else node.end_lineno
         return b"".join(self._lines[self._lines_above(node) : end]).decode().rstrip()
+
+    def body_of(self, function: ast.FunctionDef) -> str:
+        """What follows its `def` line, without the indent."""
+        lines = self._lines[function.lineno - 1 : function.end_lineno]
+        if function.body[0].lineno == function.lineno:
+            return lines[0][function.body[0].col_offset :].decode().rstrip("\n")
+        return textwrap.dedent(b"".join(lines[1:]).decode().rstrip("\n"))
 
     def edited(self, edits: Iterable[Edit]) -> str:
         data = self.data

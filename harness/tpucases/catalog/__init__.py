@@ -2,7 +2,7 @@
 
 from .case import CHECKS, Case, Check
 from .digest import digest_of
-from .pasting import Pasteable, pasteable
+from .pasting import pasteable
 from .reader import read_case
 from .selection import (
     affecting,
@@ -22,7 +22,6 @@ __all__ = [
     "CHECKS",
     "Case",
     "Check",
-    "Pasteable",
     "affecting",
     "by_id",
     "case_files",

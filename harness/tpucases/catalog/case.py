@@ -109,7 +109,9 @@ class Case:
     @property
     def diff(self) -> list[str]:
         """The fix: the body of `broken` against that of `fixed`, each line marked with ' ', '-' or '+'."""
-        if self.checks != CHECKS:
-            return []
-        before, after = (self.code[check].splitlines() for check in CHECKS)
-        return [line[0] + line[2:] for line in difflib.ndiff(before, after) if not line.startswith("?")]
+        return marked_diff(self.code["broken"], self.code["fixed"]) if self.checks == CHECKS else []
+
+
+def marked_diff(before: str, after: str) -> list[str]:
+    marked = difflib.ndiff(before.splitlines(), after.splitlines())
+    return [line[0] + line[2:] for line in marked if not line.startswith("?")]

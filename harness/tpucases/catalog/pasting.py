@@ -10,18 +10,18 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from ..base.cutting import IMPORTS, Edit, Piece, Text, globals_read, names_defined, names_read, needed
-from .case import Case
+from .case import Case, marked_diff
 
 
-class StandIn(NamedTuple):
+class _Replacement(NamedTuple):
     text: str  # takes the place of `rig.NAME`
     needs: tuple[str, ...] = ()  # imports and definitions
     takes_arguments: bool = True
 
 
-# Statements that call these only stage the failure, so they are left out.
-STAGING = frozenset({"deadline", "suspend"})
-WORKER_STAGING = frozenset({"kill", "freeze", "restart"})
+# Statements that call these only provoke the failure, so they are left out.
+_STAGING = frozenset({"deadline", "suspend"})
+_WORKER_STAGING = frozenset({"kill", "freeze", "restart"})
 
 _TF, _JAX = "import tensorflow as tf", "import jax"
 _COMPARE = """def compare(actual, expected, tolerance=1e-5):
@@ -59,27 +59,27 @@ _WORKER = """class RemoteTpu:
         return tf.distribute.TPUStrategy(self.resolver)"""
 
 _ANY = {
-    "compare": StandIn("compare", ("import numpy as np", _COMPARE)),
-    "python": StandIn("run_python", ("import os", "import subprocess", "import sys", _PYTHON)),
-    "tmp": StandIn("Path.cwd()", ("from pathlib import Path",)),
+    "compare": _Replacement("compare", ("import numpy as np", _COMPARE)),
+    "python": _Replacement("run_python", ("import os", "import subprocess", "import sys", _PYTHON)),
+    "tmp": _Replacement("Path.cwd()", ("from pathlib import Path",)),
 }
-STAND_INS = {
+_REPLACEMENTS = {
     "tensorflow": {
         **_ANY,
-        "compile": StandIn("tf.function(jit_compile=True)", (_TF,)),
-        "strategy": StandIn("tpu_strategy", ("import functools", _TF, _STRATEGY), takes_arguments=False),
-        "run": StandIn("run_step", ("import functools", _TF, _STRATEGY, _RUN)),
-        "start_worker": StandIn("RemoteTpu", (_TF, _WORKER), takes_arguments=False),
-        "keras2": StandIn("tf_keras", ("import tf_keras  # up to TensorFlow 2.15, this is tf.keras",)),
+        "compile": _Replacement("tf.function(jit_compile=True)", (_TF,)),
+        "strategy": _Replacement("tpu_strategy", ("import functools", _TF, _STRATEGY), takes_arguments=False),
+        "run": _Replacement("run_step", ("import functools", _TF, _STRATEGY, _RUN)),
+        "start_worker": _Replacement("RemoteTpu", (_TF, _WORKER), takes_arguments=False),
+        "keras2": _Replacement("tf_keras", ("import tf_keras  # up to TensorFlow 2.15, this is tf.keras",)),
     },
     "jax": {
         **_ANY,
-        "compile": StandIn("jax.jit", (_JAX,)),
-        "devices": StandIn("jax.devices", (_JAX,)),
-        "mesh": StandIn(
+        "compile": _Replacement("jax.jit", (_JAX,)),
+        "devices": _Replacement("jax.devices", (_JAX,)),
+        "mesh": _Replacement(
             "mesh_of_all", (_JAX, 'def mesh_of_all():\n    return jax.sharding.Mesh(jax.devices(), "data")')
         ),
-        "run": StandIn("run_step", (_JAX, "def run_step(step, *arguments):\n    return jax.jit(step)(*arguments)")),
+        "run": _Replacement("run_step", (_JAX, "def run_step(step, *arguments):\n    return jax.jit(step)(*arguments)")),
     },
 }
 
@@ -96,13 +96,13 @@ class Pasteable(NamedTuple):
 
 @functools.lru_cache(maxsize=1024)
 def pasteable(case: Case) -> Pasteable | None:
-    """None if the case has no code, or if its fix uses the rig in a way that nothing outside it can stand in for."""
+    """None if the case has no code, or if its fix uses the rig in a way that has no replacement outside it."""
     if case.documented_only:
         return None
-    stand_ins = STAND_INS.get(case.framework, {})
+    replacements = _REPLACEMENTS.get(case.framework, {})
     rigs = set(case.rig_names)
-    source = _without_rig(case.source, rigs, stand_ins, "start_worker" in case.rig_calls)
-    lines, text = source.split("\n"), Text(source)
+    source = _without_rig(case.source, rigs, replacements, "start_worker" in case.rig_calls)
+    text = Text(source)
     checks = {node.name: node for node in text.tree.body if isinstance(node, ast.FunctionDef)}
     statements = [node for node in text.tree.body[1:] if node is not checks["fixed"]]
     pieces = [Piece(node, names_defined(node), globals_read(node)) for node in statements]
@@ -110,12 +110,12 @@ def pasteable(case: Case) -> Pasteable | None:
     names = set().union(*map(names_read, [*kept, checks["fixed"]]))
     if names & rigs:
         return None
-    needs = [need for one in stand_ins.values() if re.split(r"\W", one.text)[0] in names for need in one.needs]
+    needs = [need for one in replacements.values() if re.split(r"\W", one.text)[0] in names for need in one.needs]
     imports = [text.lines_of(node) for node in kept if isinstance(node, IMPORTS)]
     imports += [need for need in needs if need.startswith(("import ", "from "))]
     others = [node for node in kept if not isinstance(node, IMPORTS)]
-    after = _body(lines, checks["fixed"])
-    before = _body(lines, checks["broken"]) if "broken" in case.code else after
+    after = text.body_of(checks["fixed"])
+    before = text.body_of(checks["broken"]) if "broken" in case.code else after
     # Keras takes TensorFlow unless it is told otherwise, as a check is.
     on_jax = case.framework == "jax" and any(re.match(r"(import|from) keras", line) for line in imports)
     env = {"KERAS_BACKEND": "jax", **case.env} if on_jax else case.env
@@ -129,11 +129,10 @@ def pasteable(case: Case) -> Pasteable | None:
         ),
         after if _stands_alone(after) else f"{text.lines_of(checks['fixed'])}\n\nfixed()",
     ]
-    marked = difflib.ndiff(before.split("\n"), after.split("\n"))
-    return Pasteable("\n\n".join(filter(None, parts)), tuple(one[0] + one[2:] for one in marked if one[0] != "?"))
+    return Pasteable("\n\n".join(filter(None, parts)), tuple(marked_diff(before, after)))
 
 
-def _without_rig(source: str, rigs: set[str], stand_ins: dict[str, StandIn], has_worker: bool) -> str:
+def _without_rig(source: str, rigs: set[str], replacements: dict[str, _Replacement], has_worker: bool) -> str:
     file = Text(source)
     data, span = file.data, file.span
 
@@ -143,7 +142,7 @@ def _without_rig(source: str, rigs: set[str], stand_ins: dict[str, StandIn], has
 
     def stages(node: ast.AST) -> bool:
         return isinstance(node, ast.Expr) and any(
-            of_rig(part) in STAGING or (has_worker and isinstance(part, ast.Attribute) and part.attr in WORKER_STAGING)
+            of_rig(part) in _STAGING or (has_worker and isinstance(part, ast.Attribute) and part.attr in _WORKER_STAGING)
             for part in ast.walk(node)
         )
 
@@ -157,11 +156,11 @@ def _without_rig(source: str, rigs: set[str], stand_ins: dict[str, StandIn], has
             case ast.Expr() if stages(node):
                 yield *span(node), "pass  # staged"
                 return
-            case ast.Call() if (one := stand_ins.get(of_rig(node.func))) and not one.takes_arguments:
+            case ast.Call() if (one := replacements.get(of_rig(node.func))) and not one.takes_arguments:
                 yield *span(node), f"{one.text}()"
                 return
-            case ast.Attribute() if of_rig(node) in stand_ins:
-                yield *span(node), stand_ins[node.attr].text
+            case ast.Attribute() if of_rig(node) in replacements:
+                yield *span(node), replacements[node.attr].text
             case ast.arg() if node.arg in rigs:
                 yield handed_on(node)
             case ast.Call():
@@ -178,12 +177,6 @@ def _pass_unless_followed(text: str, found: re.Match[str]) -> str:
     indent = found.start() - text.rfind("\n", 0, found.start()) - 1
     _, line_end, following = found[0].partition("\n")
     return "" if line_end and len(following) == indent else f"pass{line_end}{following}"
-
-
-def _body(lines: list[str], function: ast.FunctionDef) -> str:
-    if function.body[0].lineno == function.lineno:
-        return lines[function.lineno - 1][function.body[0].col_offset :]
-    return textwrap.dedent("\n".join(lines[function.lineno : function.end_lineno]))
 
 
 def _stands_alone(body: str) -> bool:

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ..base.cutting import names_read
+from ..base.cutting import Text, names_read
 from ..base.errors import TpucasesError
 from .case import CHECKS, DEVICE_CALLS, SECTIONS, SPECIAL_SECTION, Case, Check, Symptom
 from .constants import KNOWN, CaseFileError, read_constants
@@ -31,33 +31,27 @@ _REQUIRED_BY_SYMPTOM = {
 }
 
 
-class Source(NamedTuple):
-    text: str
-    tree: ast.Module
-    parents: dict[ast.AST, ast.AST]  # of every node but the root, so that the tree is walked once
-
-
 def read_case(path: Path, family: str) -> Case:
     try:
-        return _case(path, family, read_source(path))
+        return _case(path, family, _read_source(path))
     except CaseFileError as error:
         raise TpucasesError(f"{path}:{error.line}: {error}") from error
 
 
-def _case(path: Path, family: str, file: Source) -> Case:
-    source, tree, _ = file
+def _case(path: Path, family: str, file: Text) -> Case:
+    tree = file.tree
     constants = read_constants(tree)
     documented_only = constants.get("DOCUMENTED_ONLY", False)
     kind = constants.get("SYMPTOM", "exception")
-    functions = {} if documented_only else check_functions(tree)
+    functions = {} if documented_only else _check_functions(tree)
     if list(functions) == ["fixed"]:  # a guard documents no failure
         _require(constants, () if kind == "exception" else _REQUIRED_BY_SYMPTOM[kind])
         title, sections = _docstring(tree, ()) if ast.get_docstring(tree) else (path.stem, {})
     else:
         _require(constants, ("SOURCES", *(("WORDINGS",) if documented_only else _REQUIRED_BY_SYMPTOM[kind])))
         title, sections = _docstring(tree, ("Cause", "Fix", "Tried") if documented_only else ("Cause", "Fix"))
-    beside = imported_beside(path, file)
-    rig_names, rig_calls = rig_use([file, *beside.values()], [one.args.args[0].arg for one in functions.values()])
+    beside = _imported_beside(path, file)
+    rig_names, rig_calls = _rig_use([file, *beside.values()], [one.args.args[0].arg for one in functions.values()])
     implied = [*(["keras2"] if "keras2" in rig_calls else []), *(["linux"] if kind == "memory" else [])]
     needs = (*constants.get("NEEDS", ()), *implied)
     only_compiles = rig_calls & {*DEVICE_CALLS, "start_worker"} == {"compile"} and kind in ("exception", "crash")
@@ -86,10 +80,10 @@ def _case(path: Path, family: str, file: Source) -> Case:
         documented_only=documented_only,
         with_compiler=constants.get("WITH_COMPILER", only_compiles or "tpu-compiler" in needs),
         rig_calls=rig_calls,
-        source=source,
-        code={check: _body(source, function) for check, function in functions.items()},
+        source=file.source,
+        code={check: file.body_of(function) for check, function in functions.items()},
         rig_names=rig_names,
-        imported={name: module.text for name, module in beside.items()},
+        imported={name: module.source for name, module in beside.items()},
         stages=tuple(constants.get("STAGES", ())),
     )
 
@@ -112,38 +106,23 @@ def _docstring(tree: ast.Module, required: tuple[str, ...]) -> tuple[str, dict[s
     return " ".join(opening.split()), {name: found[name] for name in sorted(found, key=order.__getitem__)}
 
 
-def _body(source: str, function: ast.FunctionDef) -> str:
-    lines = source.split("\n")[function.lineno - 1 : function.end_lineno]
-    if function.body[0].lineno == function.lineno:
-        return lines[0][function.body[0].col_offset :]
-    return textwrap.dedent("\n".join(lines[1:]))
-
-
-def read_source(path: Path) -> Source:
+def _read_source(path: Path) -> Text:
     try:
         if path.stat().st_size > MAX_FILE_BYTES:
             raise TpucasesError(f"{path}:1: a case file may hold at most 1 MB. Load data from a file beside it.")
         with tokenize.open(path) as file:
-            text = file.read()
-        tree = ast.parse(text, str(path))
+            return Text(file.read(), str(path))
     except SyntaxError as error:
         raise TpucasesError(f"{path}:{error.lineno or 1}: not valid Python in UTF-8: {error.msg}.") from error
     except (ValueError, RecursionError, MemoryError) as error:
         raise TpucasesError(f"{path}:1: not valid Python in UTF-8: {error}.") from error
     except OSError as error:
         raise TpucasesError(f"Cannot read {path}: {error.strerror}.") from error
-    nodes: list[ast.AST] = [tree]
-    parents: dict[ast.AST, ast.AST] = {}
-    for node in nodes:
-        for child in ast.iter_child_nodes(node):
-            parents[child] = node
-            nodes.append(child)
-    return Source(text, tree, parents)
 
 
-def imported_beside(path: Path, case: Source) -> dict[str, Source]:
+def _imported_beside(path: Path, case: Text) -> dict[str, Text]:
     """The modules and packages in the case's folder that it imports, directly or not, by their paths from there."""
-    found: dict[str, Source] = {}
+    found: dict[str, Text] = {}
     pending = [case]
     while pending:
         for name in set(_imported(pending.pop())):
@@ -151,12 +130,12 @@ def imported_beside(path: Path, case: Source) -> dict[str, Source]:
             files = [module] if module.is_file() else sorted(package.rglob("*.py")) if name[0] == "_" else []
             for file in files:
                 if file != path and (key := file.relative_to(path.parent).as_posix()) not in found:
-                    found[key] = read_source(file)
+                    found[key] = _read_source(file)
                     pending.append(found[key])
     return dict(sorted(found.items()))
 
 
-def _imported(source: Source) -> Iterator[str]:
+def _imported(source: Text) -> Iterator[str]:
     for node in source.parents:
         if isinstance(node, ast.Import):
             yield from (alias.name.partition(".")[0] for alias in node.names)
@@ -164,7 +143,7 @@ def _imported(source: Source) -> Iterator[str]:
             yield node.module.partition(".")[0]
 
 
-def check_functions(tree: ast.Module) -> dict[Check, ast.FunctionDef]:
+def _check_functions(tree: ast.Module) -> dict[Check, ast.FunctionDef]:
     """`fixed`, and `broken` unless the case is a guard."""
     found = {check: function for check in CHECKS if (function := _function(tree, check))}
     if "fixed" not in found:
@@ -212,13 +191,11 @@ def _own_nodes(scope: ast.Module | ast.FunctionDef) -> Iterator[ast.AST]:
             pending += ast.iter_child_nodes(node)
 
 
-class RigUse(NamedTuple):
-    names: frozenset[str]
-    calls: frozenset[str]
+def _rig_use(sources: Iterable[Text], parameters: Iterable[str]) -> tuple[frozenset[str], frozenset[str]]:
+    """The names under which the rig is handed on, and those of its methods that are called under any of them.
 
-
-def rig_use(sources: Iterable[Source], parameters: Iterable[str]) -> RigUse:
-    """Scopes are ignored. That can only find a call too many, which costs nothing but a turn on the device."""
+    Scopes are ignored. That can only find a call too many, which costs nothing but a turn on the device.
+    """
     parents = {child: node for source in sources for child, node in source.parents.items()}
     uses: dict[str, list[ast.expr]] = defaultdict(list)
     signatures: dict[str, list[list[str]]] = defaultdict(list)
@@ -242,7 +219,7 @@ def rig_use(sources: Iterable[Source], parameters: Iterable[str]) -> RigUse:
                 pending += receivers
             else:
                 calls.add("strategy")  # it goes where it cannot be followed, and may reach the device there
-    return RigUse(frozenset(names), frozenset(calls))
+    return frozenset(names), frozenset(calls)
 
 
 def _receivers(rig: ast.expr, parent: ast.AST, signatures: dict[str, list[list[str]]]) -> Iterator[str]:

@@ -105,7 +105,7 @@ def by_id(case_id: str) -> Case:
 
 
 def explaining(sign: Sign, framework: str = "tensorflow") -> Case:
-    """The framework's own case if it has one, else the one that serves any."""
+    """The case for what `doctor`, `scan` or a rehearsal found: the framework's own, else one that serves any."""
     found = _claiming(sign)
     return next((case for case in found if case.framework == framework), found[0])
 

@@ -1,43 +1,6 @@
-"""The records of a run, and the pure judging of them."""
+"""The results of a run: their records and files, the verdicts, the baselines, and what changed between two runs."""
 
 from ..in_env.rigs import NO_COMPILER
-from .results import (
-    EVIDENCE,
-    FORMAT,
-    GUARD,
-    LEFT_OUT,
-    MAX_FILE_BYTES,
-    BrokenVerdict,
-    Ending,
-    Environment,
-    FixedVerdict,
-    Observation,
-    Outcome,
-    Result,
-    Results,
-    Value,
-    Verdict,
-    read_results,
-    to_json,
-)
+from .results import EVIDENCE, GUARD, LEFT_OUT, Environment, Result, Results, read_results, to_json
 
-__all__ = [
-    "EVIDENCE",
-    "FORMAT",
-    "GUARD",
-    "LEFT_OUT",
-    "MAX_FILE_BYTES",
-    "NO_COMPILER",
-    "BrokenVerdict",
-    "Ending",
-    "Environment",
-    "FixedVerdict",
-    "Observation",
-    "Outcome",
-    "Result",
-    "Results",
-    "Value",
-    "Verdict",
-    "read_results",
-    "to_json",
-]
+__all__ = ["EVIDENCE", "GUARD", "LEFT_OUT", "NO_COMPILER", "Environment", "Result", "Results", "read_results", "to_json"]

@@ -79,7 +79,7 @@ def accept(results: Results, place: Path, every: Collection[str] = (), say: Call
     if failed := [result.case for result in results.results if "error" in (result.broken, result.fixed)]:
         raise TpucasesError(f"No baseline was written: the harness or the environment failed on {', '.join(failed)}.")
     if results.environment.compiler == "stand-in":
-        raise TpucasesError("No baseline was written: a stand-in answered for the TPU compiler.")
+        raise TpucasesError("No baseline was written: a fake compiler answered in place of the TPU's.")
     whole = {result.case for result in results.results if not any(map(result.left_out, CHECKS))}
     with _sole_writer(place):
         old = matching(place, results.environment) if place.exists() else None
@@ -174,7 +174,7 @@ def _identity(environment: Environment) -> dict[str, str | None]:
         "Keras": environment.keras,
         "the device": environment.target,
         "the platform": environment.platform,
-        "the compiler": "a stand-in" if environment.compiler == "stand-in" else None,
+        "the compiler": "a fake one" if environment.compiler == "stand-in" else None,
         **{name: environment.packages.get(name) for name in _DECIDING_PACKAGES},
     }
 

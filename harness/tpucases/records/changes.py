@@ -10,7 +10,7 @@ from ..base.errors import BrokenEnvironmentError, TpucasesError
 from ..catalog import CHECKS, Check
 from ..in_env.rigs import NO_COMPILER
 from .error_text import same_message
-from .results import Environment, Result, Results
+from .results import Environment, Result, Results, told
 from .verdicts import CRASHED, HUNG
 
 # By kind of change, the worst first: the words for it, and whether it is for the worse.
@@ -128,7 +128,7 @@ def _never_passed(result: Result) -> str:
     statuses = {check: status(result, check) for check in result.checks}
     blamed = next((check for check in statuses if statuses[check] == "error"), None)
     blamed = blamed or ("fixed" if set(statuses.values()) <= set(_UNEXPECTED) else None)
-    return f"{_told(*result.verdict_and_seen(blamed)).rstrip('.')}." if blamed else ""
+    return f"{told(*result.verdict_and_seen(blamed)).rstrip('.')}." if blamed else ""
 
 
 def status(result: Result, check: Check) -> Status:
@@ -170,7 +170,7 @@ def _changes(old: Result, new: Result) -> Iterator[Change]:
         if not kind and set(statuses) <= set(FAILING) and before[1] and after[1]:
             kind = None if same_message(before[1], after[1]) else "message-changed"
         if kind:
-            found.setdefault(kind, _change(kind, new, _told(*before), _told(*after)))
+            found.setdefault(kind, _change(kind, new, told(*before), told(*after)))
     if "runs-and-fails" in found:
         found.pop("can-run", None)
     yield from found.values()
@@ -179,7 +179,3 @@ def _changes(old: Result, new: Result) -> Iterator[Change]:
 def _change(kind: str, result: Result, old: str, new: str, worse: bool | None = None) -> Change:
     description, usually_worse = KINDS[kind]
     return Change(result.case, kind, description, usually_worse if worse is None else worse, result.title, old, new)
-
-
-def _told(verdict: str, seen: str) -> str:
-    return f"{verdict}: {seen}" if seen else verdict

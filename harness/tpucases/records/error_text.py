@@ -28,8 +28,8 @@ _FUNCTION_DUMP = re.compile(
 )
 
 _INCIDENTAL = [
-    (re.compile(pattern), stand_in)
-    for pattern, stand_in in [
+    (re.compile(pattern), label)
+    for pattern, label in [
         (r"\{\{function_node [^}]*\}\}|\[Op:[^\]]*\]( name: ?\S*)?", ""),
         (r"(?<=with these attrs: )\[[^\]]*\]?", "<attrs>"),  # a map, printed in any order
         (r"\d{4}-\d\d-\d\d[T ][\d:.]+(Z|[+-]\d\d:\d\d)?", "<time>"),
@@ -90,8 +90,8 @@ def line_matching(pattern: str, output: str) -> str:
 @functools.lru_cache(maxsize=1024)
 def essence(seen: str) -> str:
     """A message without its ids, addresses, paths and timings, which differ from run to run."""
-    for pattern, stand_in in _INCIDENTAL:
-        seen = pattern.sub(stand_in, seen)
+    for pattern, label in _INCIDENTAL:
+        seen = pattern.sub(label, seen)
     return " ".join(seen.split())
 
 

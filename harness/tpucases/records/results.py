@@ -142,7 +142,7 @@ class Environment(msgspec.Struct, frozen=True, omit_defaults=True):
     framework: str = "tensorflow"
     stated_version: str = msgspec.field(default="", name="version")
     cores: int = 0  # of a virtual TPU
-    compiler: Literal["", "none", "stand-in"] = ""  # what a virtual TPU had in place of libtpu
+    compiler: Literal["", "none", "stand-in"] = ""  # what a virtual TPU had for libtpu: nothing, or a fake compiler
 
     def __post_init__(self) -> None:
         required = {"tensorflow" if self.format == FORMAT else "version": self.version}
@@ -162,7 +162,7 @@ class Environment(msgspec.Struct, frozen=True, omit_defaults=True):
 
     @property
     def version(self) -> str:
-        """The framework's."""
+        """The framework's version."""
         return self.stated_version or self.tensorflow
 
     @property
@@ -221,8 +221,12 @@ class Results(msgspec.Struct, frozen=True, omit_defaults=True):
         return "; ".join(f"{some(cases)}: {reason}" for reason, cases in reasons.items()) or "it holds no case"
 
 
-def some(names: Sequence[str], most: int = 5) -> str:
-    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
+def told(verdict: str, seen: str) -> str:
+    return f"{verdict}: {seen}" if seen else verdict
+
+
+def some(names: Sequence[str]) -> str:
+    return ", ".join(names[:5]) + (f" and {len(names) - 5} more" if len(names) > 5 else "")
 
 
 class _Header(msgspec.Struct):

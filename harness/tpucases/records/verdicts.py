@@ -25,7 +25,7 @@ def judge(symptom: Symptom, check: Check, observation: Observation) -> Outcome:
     return Outcome(verdict, trouble, observation)
 
 
-def result_of(case: Case, broken: Outcome | None, fixed: Outcome | None, date: str = "") -> Result:
+def result_of(case: Case, broken: Outcome | None, fixed: Outcome | None, date: str) -> Result:
     left_out, lacking = (Outcome("skipped", why, Observation(ending="skipped")) for why in (LEFT_OUT, GUARD))
     broken, fixed = lacking if case.guard else broken or left_out, fixed or left_out
     evidence = broken.observation.evidence if broken.observation.evidence != "none" else fixed.observation.evidence

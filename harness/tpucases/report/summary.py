@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from ..records import EVIDENCE, Result, Results, Verdict
+from ..records.results import EVIDENCE, Result, Results, Verdict
 
 # Both verdicts in one word. Where one verdict decides it, the word is that verdict's own.
 State = Literal["proven", "not-reproduced", "works", "different-failure", "fails", "skipped", "needs-compiler", "error"]
@@ -44,7 +44,7 @@ VERDICTS: dict[Verdict, Look] = {
 }
 _WORST_FIRST: tuple[State, ...] = ("error", "fails", "different-failure", "skipped", "not-reproduced")
 NOT_RUN: tuple[State, ...] = ("skipped", "needs-compiler")
-_STAND_INS = ("virtual-tpu", "tpu-trace", "tpu-compiler", "loopback-worker")
+_LIKE_A_TPU = ("virtual-tpu", "tpu-trace", "tpu-compiler", "loopback-worker")
 
 
 def state_of(result: Result) -> State:
@@ -87,7 +87,7 @@ def evidence_in(runs: Iterable[Results]) -> list[str]:
 
 
 def caveats(results: Results) -> list[str]:
-    """What keeps a stand-in from being read as a TPU result."""
+    """The lines that keep a run with no chip from being read as a result on a TPU."""
     used = evidence_in([results])
-    lines = [f"{evidence}: {EVIDENCE[evidence]}." for evidence in used if evidence in _STAND_INS]
+    lines = [f"{evidence}: {EVIDENCE[evidence]}." for evidence in used if evidence in _LIKE_A_TPU]
     return lines if "tpu" in used else [*lines, "Nothing in this run was executed on TPU hardware."]
