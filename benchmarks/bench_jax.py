@@ -9,7 +9,7 @@ from tpucases import catalog
 from tpucases.frameworks import JAX
 from tpucases.machine import choose_target
 from tpucases.records import read_results
-from tpucases.running import python_for
+from tpucases.running.plan import python_for
 
 
 def measure() -> Iterator[Figure]:

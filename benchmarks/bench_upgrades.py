@@ -13,7 +13,7 @@ from playwright.sync_api import sync_playwright
 
 from figures import COMMAND, Figure, seconds_of
 from tpucases.base.files import BASELINES
-from tpucases.records import BrokenVerdict, Environment, Result, Results, to_json
+from tpucases.records.results import BrokenVerdict, Environment, Result, Results, to_json
 
 _CHOOSE = "from tpucases.frameworks import TENSORFLOW; TENSORFLOW.releases.python(None, '2.15.1')"
 _PAINTED = "new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))"

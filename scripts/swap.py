@@ -7,9 +7,8 @@ import tempfile
 from pathlib import Path
 
 from tpucases import catalog
-from tpucases.frameworks import cases_for, choose_framework
-from tpucases.machine import choose_target
-from tpucases.running.plan import python_for
+from tpucases.running.options import Options
+from tpucases.running.plan import Plan
 from tpucases.running.runner import Runner
 
 
@@ -33,18 +32,16 @@ def main() -> int:
     parser.add_argument("--cases", type=Path)
     for flag in ("--device", "--framework", "--tf", "--jax"):
         parser.add_argument(flag)
-    parser.add_argument("--with", dest="pins", action="append", default=[])
-    parser.add_argument("--no-compiler", dest="compiler", action="store_false")
+    parser.add_argument("--with", dest="pins", action="append")
+    parser.add_argument("--no-compiler", action="store_true")
     arguments = parser.parse_args()
-    cases = catalog.select(catalog.load(arguments.cases), arguments.names)
-    framework, version = choose_framework(arguments.framework, vars(arguments), cases)
-    target = choose_target(arguments.device or framework.default_device, compiler=arguments.compiler)
+    plan = Plan.of(Options.among(vars(arguments)), arguments.names)
     proven = changed = 0
     with (
-        Runner(python_for(target, None, version, arguments.pins, framework), target, framework=framework) as runner,
+        Runner(plan.python(), plan.target, framework=plan.framework) as runner,
         tempfile.TemporaryDirectory() as folder,
     ):
-        for case in catalog.runnable(cases_for(framework, cases, arguments.names)):
+        for case in catalog.runnable(plan.cases):
             if not case.guard and verdicts(runner, case) == ["reproduced", "works"]:
                 after = verdicts(runner, swapped(case, Path(folder)))
                 proven += 1

@@ -13,7 +13,7 @@ for COCO's 80 classes, reshaped for 20.
 Did not hold: the question blamed the image resizer. The head sees one row for each proposal, whatever the image's
 size.
 
-Unconfirmed: this is a stand-in for the Object Detection API's Faster R-CNN, and the question had no answer, so the
+Unconfirmed: this is a small model of the Object Detection API's Faster R-CNN, and the question had no answer, so the
 asker's own cause is likely but not proven.
 
 Tell apart: this fails on the first batch, and the numbers factor into a class count or a layer's width. If only the

@@ -9,7 +9,7 @@ import pytest
 from tpucases.advice import advice_for_op, table
 from tpucases.catalog import read_case
 from tpucases.machine import choose_target
-from tpucases.running import Runner
+from tpucases.running.runner import Runner
 
 STEPS = Path(__file__).with_name("replaced_ops.py")
 OPS = re.findall(r'\(\s*"([A-Z]\w+)",', STEPS.read_text())

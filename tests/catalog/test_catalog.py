@@ -109,6 +109,11 @@ def test_list_by_family_and_by_word(tpucases):
     assert {"fake_param", "fake_param_addons_crf"} <= listed("fakeparam") < listed() - {"context_id"}
 
 
+def test_list_takes_no_version(tpucases):
+    done = tpucases("list", "--jax", "0.12.1")
+    assert (done.returncode, "--framework jax" in done.stderr) == (2, True)
+
+
 def test_show_has_the_cause_the_diff_and_related_cases(tpucases):
     shown = tpucases("show", "fake_param").stdout
     assert "Cause:" in shown

@@ -12,8 +12,8 @@ from tpucases.explanation import fixes
 from tpucases.frameworks import JAX
 from tpucases.records import Environment, Result, Results
 from tpucases.records.baselines import Baseline
-from tpucases.report import write_matrix
-from tpucases.running.grading import described, standing
+from tpucases.report.matrix import write_matrix
+from tpucases.running.grading import baseline_in_words, grade
 
 
 @pytest.mark.parametrize(
@@ -90,6 +90,9 @@ def test_a_row_is_recorded_changed_since_or_never_run(write_case, tmp_path, visi
 
 
 def test_an_edit_excuses_no_change_of_verdict_and_is_named(tmp_path):
-    baseline = Baseline(tmp_path, run_of("cpu", "", edited="old", undigested="").by_case())
-    assert standing("edited", "broken", "not-reproduced", "", baseline).status == "failed"
-    assert described(baseline, run_of("cpu", "", edited="new", undigested="new")).endswith("recorded there: edited)")
+    recorded = run_of("cpu", "", edited="old", undigested="")
+    baseline = Baseline(tmp_path, recorded.by_case(), recorded.environment)
+    assert grade("edited", "broken", "not-reproduced", "", baseline).status == "failed"
+    assert baseline_in_words(run_of("cpu", "", edited="new", undigested="new"), baseline).endswith(
+        "recorded there: edited)"
+    )

@@ -8,7 +8,8 @@ from tpucases import TpucasesError
 from tpucases.environments.recipes import DEFAULT_JAX
 from tpucases.frameworks import JAX, require_chip
 from tpucases.machine import Target, choose_chip, choose_target
-from tpucases.running import Runner, python_for
+from tpucases.running.plan import python_for
+from tpucases.running.runner import Runner
 
 
 @pytest.fixture(autouse=True)

@@ -9,7 +9,7 @@ from tpucases.catalog import read_case
 from tpucases.frameworks import JAX
 from tpucases.machine import choose_target
 from tpucases.records import NO_COMPILER
-from tpucases.running import Runner
+from tpucases.running.runner import Runner
 
 SCRIPTS = Path(__file__).parents[1] / "rehearsals"
 MODELS = Path(__file__).parents[1] / "sample_models.py"

@@ -14,8 +14,8 @@ from tpucases import catalog
 from tpucases.base.files import BASELINES
 from tpucases.records import EVIDENCE
 from tpucases.records.baselines import Baseline
-from tpucases.report import write_report
 from tpucases.report.matrix import write_matrix
+from tpucases.report.run import write_report
 from tpucases.running.suite import gather
 
 

@@ -12,8 +12,7 @@ from test_pages_matrix import COMMITTED, MADE_UP, cells, shown
 
 from tpucases import TpucasesError
 from tpucases.records import LEFT_OUT, NO_COMPILER, changes
-from tpucases.report import write_matrix
-from tpucases.report.matrix import matrix_context
+from tpucases.report.matrix import matrix_context, write_matrix
 from tpucases.upgrades.display import as_text
 
 FAILS = {"fixed": "fails", "fixed_seen": f"KeyError: {HOSTILE}"}

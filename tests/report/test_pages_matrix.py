@@ -9,8 +9,7 @@ from made_up import A_GUARD, HOSTILE, NOT_REPRODUCED, SKIPPED
 from playwright.sync_api import expect
 
 from tpucases.records import LEFT_OUT, baselines
-from tpucases.report import write_matrix
-from tpucases.report.matrix import matrix_context
+from tpucases.report.matrix import matrix_context, write_matrix
 
 COMMITTED = list(baselines.read_all().values())
 MOVING = {"broken_seen": f"ValueError: {HOSTILE}", "evidence": "loopback-worker", "title": HOSTILE}

@@ -9,7 +9,8 @@ from test_pages_matrix import COMMITTED, cells, shown
 
 from tpucases.base.files import BASELINES
 from tpucases.records import read_results
-from tpucases.report import write_matrix, write_report
+from tpucases.report.matrix import write_matrix
+from tpucases.report.run import write_report
 
 SECRET = "not-for-other-eyes"
 LOG = f"job {SECRET} died: Unable to find a context_id matching the specified one"

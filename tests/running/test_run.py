@@ -10,6 +10,8 @@ from tpucases.base.terminal import console
 from tpucases.records import read_results
 from tpucases.report.console import print_results
 from tpucases.running import grading
+from tpucases.running.options import Options
+from tpucases.running.plan import Plan
 
 
 @pytest.mark.slow
@@ -62,9 +64,10 @@ def test_the_table_counts_the_documented_cases_and_lists_none(write_results, cap
 def test_a_run_that_skipped_everything_fails_and_records_nothing(write_results, tmp_path, capsys):
     skipped = {"broken": "skipped", "fixed": "skipped", "fixed_seen": "needs --device=tpu"}
     results = read_results(write_results("run.json", one=skipped))
-    assert grading.announce(results, grading.settle(results, tmp_path / "mine", accepting=True)) == 2
+    plan = Plan.of(Options(baseline=tmp_path / "mine.json", accept=True))
+    assert grading.announce(results, plan.settle_baseline(results)) == 2
     assert capsys.readouterr().err.endswith("every check was skipped. one: needs --device=tpu.\n")
-    assert not (tmp_path / "mine").exists()
+    assert not (tmp_path / "mine.json").exists()
 
 
 @pytest.mark.parametrize(

@@ -116,6 +116,6 @@ def test_variables_that_are_read_at_import_take_effect(check):
 
 def test_what_is_quoted_names_no_folder_of_this_machine(runner, write_case, tmp_path):
     path = write_case(broken="import tensorflow as tf; raise OSError(f'{rig.tmp} {__file__} {tf.__file__}')")
-    observation = runner.observe(read_case(path, "other"), "broken")
+    observation = runner.run(read_case(path, "other"), "broken").observation
     assert observation.message == "<scratch> <cases>/sample.py <python>/tensorflow/__init__.py"
     assert str(tmp_path) not in observation.traceback

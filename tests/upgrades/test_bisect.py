@@ -1,15 +1,14 @@
 import json
 import math
-from types import SimpleNamespace
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tpucases import catalog
 from tpucases.base.errors import BrokenEnvironmentError, TpucasesError
-from tpucases.machine import choose_target
-from tpucases.running import gather
+from tpucases.running.options import Options
+from tpucases.running.plan import Plan
+from tpucases.running.suite import gather
 from tpucases.upgrades import bisection
 from tpucases.upgrades.bisection import search
 
@@ -60,16 +59,17 @@ def test_published_releases_are_searched_without_installing_tensorflow_again(tpu
 def test_a_guard_is_searched_by_its_one_verdict(monkeypatch, tmp_path, runner):
     """The case really runs. Only the index and the building of environments are left out."""
     (tmp_path / "job.py").write_text("def fixed(rig): assert open(__file__ + '.release').read() < '3'")
-    (case,) = catalog.load(tmp_path)
+    plan = Plan.of(Options(cases=tmp_path))
+    (case,) = plan.cases
 
-    def install(_=None, version=None, pins=()):
+    def install(version, pins):
         (tmp_path / "job.py.release").write_text(version)
 
-    def run_cases(cases, *_, **__):
-        return gather(cases, runner.environment, {(case.id, check): runner.run(case, check) for check in case.checks})
+    def run_cases(*_, **__):
+        return gather([case], runner.environment, {(case.id, check): runner.run(case, check) for check in case.checks})
 
     monkeypatch.setattr(bisection, "releases_between", lambda *_: list("12345"))
     monkeypatch.setattr(bisection, "run_cases", run_cases)
-    framework = SimpleNamespace(name="tensorflow", releases=SimpleNamespace(python=install))
-    found = bisection.bisect_releases(case, "tensorflow", "1", "5", None, [], choose_target("cpu"), framework)
+    monkeypatch.setattr(plan, "python", install)
+    found = bisection.bisect_releases(plan, "tensorflow", "1", "5")
     assert (found.last_old, found.old_verdict, found.first_new, found.new_verdict) == ("2", "works", "3", "fails")

@@ -16,7 +16,8 @@ from tpucases.in_env.process.messages import CompileRequest
 from tpucases.in_env.virtual_tpu.compiler.server import compile_program
 from tpucases.machine import choose_target
 from tpucases.records import baselines
-from tpucases.running import Runner, gather
+from tpucases.running.runner import Runner
+from tpucases.running.suite import gather
 
 SCRIPTS = Path(__file__).parents[1] / "rehearsals"
 MODELS = Path(__file__).parents[1] / "sample_models.py"

@@ -17,8 +17,8 @@ from tpucases.environments.recipes import libtpu_pin
 from tpucases.frameworks import JAX
 from tpucases.machine import choose_target
 from tpucases.records import NO_COMPILER, Environment, baselines
-from tpucases.running import python_for
 from tpucases.running.needs import unmet_need
+from tpucases.running.plan import python_for
 
 ROOT = Path(__file__).parents[2]
 MODELS = Path(__file__).parents[1] / "sample_models.py"

@@ -1,11 +1,9 @@
 """A case's fix as a program that a user can paste: the framework's own calls take the place of the rig's."""
 
 import ast
-import difflib
 import functools
 import itertools
 import re
-import textwrap
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -79,7 +77,9 @@ _REPLACEMENTS = {
         "mesh": _Replacement(
             "mesh_of_all", (_JAX, 'def mesh_of_all():\n    return jax.sharding.Mesh(jax.devices(), "data")')
         ),
-        "run": _Replacement("run_step", (_JAX, "def run_step(step, *arguments):\n    return jax.jit(step)(*arguments)")),
+        "run": _Replacement(
+            "run_step", (_JAX, "def run_step(step, *arguments):\n    return jax.jit(step)(*arguments)")
+        ),
     },
 }
 
@@ -142,7 +142,8 @@ def _without_rig(source: str, rigs: set[str], replacements: dict[str, _Replaceme
 
     def stages(node: ast.AST) -> bool:
         return isinstance(node, ast.Expr) and any(
-            of_rig(part) in _STAGING or (has_worker and isinstance(part, ast.Attribute) and part.attr in _WORKER_STAGING)
+            of_rig(part) in _STAGING
+            or (has_worker and isinstance(part, ast.Attribute) and part.attr in _WORKER_STAGING)
             for part in ast.walk(node)
         )
 

@@ -3,12 +3,11 @@
 import ast
 import difflib
 import re
-import textwrap
 import tokenize
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from ..base.cutting import Text, names_read
 from ..base.errors import TpucasesError

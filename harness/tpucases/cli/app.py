@@ -15,10 +15,10 @@ from ..base.in_use import holding
 from ..base.masking import remember_arguments
 from ..base.terminal import notice
 from . import commands
-from .streams import Outlets
+from .streams import Streams
 
 # In the order of the help.
-_MODULES = ("rehearse", "scan", "explain", "run", "browse", "check", "doctor", "compare", "bisect", "matrix", "envs")
+_MODULES = ("rehearse", "scan", "explain", "run", "browse", "check", "environments", "compare", "versions")
 
 
 def _print_version(asked: bool) -> None:
@@ -67,7 +67,7 @@ def main() -> None:
         if hasattr(signal, name) and (name != "SIGHUP" or signal.getsignal(signal.SIGHUP) != signal.SIG_IGN):
             signal.signal(getattr(signal, name), _stop)
     remember_arguments([one for one in sys.argv if one != "--credentials"])  # ours takes no value
-    outlets = Outlets()
+    streams = Streams()
     try:
         with faults_as_errors(), holding():
             _app("".join(sys.argv[1:2]))(prog_name="tpucases")
@@ -81,6 +81,6 @@ def main() -> None:
         raise
     finally:
         gc.freeze()  # nor the last one, at exit
-        if cause := outlets.lost_answer():
+        if cause := streams.lost_answer():
             notice(f"tpucases: Cannot write to standard output: {cause}. Free some space, or send it elsewhere.")
             sys.exit(2)

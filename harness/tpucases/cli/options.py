@@ -5,13 +5,19 @@ from typing import Annotated
 
 import typer
 
-from ..base.option_help import HELP
+from ..running.options import FLAGS
 
 
 def complete_case(incomplete: str) -> list[str]:
     from ..catalog import case_files
 
     return sorted(name for name in case_files() if name.startswith(incomplete))
+
+
+def shared(field: str) -> object:
+    """An option that the pytest plugin has too."""
+    flag = FLAGS[field]
+    return typer.Option(f"--{flag.name}", metavar=flag.metavar, help=flag.help)
 
 
 CaseId = Annotated[str, typer.Argument(metavar="ID", help="A case's id.", autocompletion=complete_case)]
@@ -22,23 +28,26 @@ Names = Annotated[
 Families = Annotated[
     list[str] | None, typer.Option("--family", metavar="NAME", help="Only this family. May be repeated.")
 ]
-Cases = Annotated[Path | None, typer.Option("--cases", metavar="DIR", help=HELP["cases"])]
-Device = Annotated[str, typer.Option("--device", metavar="DEVICE", help=HELP["device"])]
+Cases = Annotated[Path | None, shared("cases")]
+Device = Annotated[str, shared("device")]
 StandIn = Annotated[
     str | None,
     typer.Option("--device", metavar="DEVICE", help="As for `run`. Default: cpu for TensorFlow, virtual-tpu for JAX."),
 ]
-Chip = Annotated[str | None, typer.Option("--chip", metavar="CHIP", help=HELP["chip"])]
-Cores = Annotated[int | None, typer.Option("--cores", metavar="N", help=HELP["cores"])]
-NoCompiler = Annotated[bool, typer.Option("--no-compiler", help=HELP["no-compiler"])]
-Tpu = Annotated[str, typer.Option("--tpu", metavar="TPU", help=HELP["tpu"])]
-Python = Annotated[Path | None, typer.Option("--python", metavar="PATH", help=HELP["python"])]
-Tf = Annotated[str | None, typer.Option("--tf", metavar="VERSION", help=HELP["tf"])]
-Jax = Annotated[str | None, typer.Option("--jax", metavar="VERSION", help=HELP["jax"])]
+Chip = Annotated[str | None, shared("chip")]
+Cores = Annotated[int | None, shared("cores")]
+NoCompiler = Annotated[bool, shared("no_compiler")]
+Tpu = Annotated[str, shared("tpu")]
+Python = Annotated[Path | None, shared("python")]
+Tf = Annotated[str | None, shared("tf")]
+Jax = Annotated[str | None, shared("jax")]
 OfJax = Annotated[bool, typer.Option("--jax", help="The versions that follow are JAX's, as with --framework jax.")]
-Framework = Annotated[str | None, typer.Option("--framework", metavar="NAME", help=HELP["framework"])]
-With = Annotated[list[str] | None, typer.Option("--with", metavar="REQUIREMENT", help=HELP["with"])]
-Jobs = Annotated[int | None, typer.Option("--jobs", "-j", metavar="N", min=1, help=HELP["jobs"])]
+Framework = Annotated[str | None, shared("framework")]
+With = Annotated[list[str] | None, shared("pins")]
+Baseline = Annotated[Path | None, shared("baseline")]
+Accept = Annotated[bool, shared("accept")]
+_JOBS = "How many checks run at once. Default: three for two cores. Checks on a real TPU take turns."
+Jobs = Annotated[int | None, typer.Option("--jobs", "-j", metavar="N", min=1, help=_JOBS)]
 Steps = Annotated[int, typer.Option(metavar="N", min=1, help="Run each `fit` and training loop for N steps at least.")]
 Network = Annotated[bool, typer.Option("--network", help="Let the script download. No real TPU is reached even then.")]
 Credentials = Annotated[

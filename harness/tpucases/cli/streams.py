@@ -1,4 +1,4 @@
-"""Standard output and error, which all that a command prints must pass.
+"""The command's standard output and error.
 
 They show no secret, and they cannot stop the work: a report is written even if nobody reads the table.
 """
@@ -12,7 +12,7 @@ from typing import Any
 from ..base.masking import masked, masked_answer
 
 
-class _Outlet(io.FileIO):
+class _MaskedFile(io.FileIO):
     """No buffer lies above it, which could split a secret between two writes."""
 
     failure: OSError | None = None
@@ -28,14 +28,14 @@ class _Outlet(io.FileIO):
         return len(data)
 
 
-class Outlets:
+class Streams:
     def __init__(self) -> None:
-        self._raw: dict[str, _Outlet] = {}
+        self._raw: dict[str, _MaskedFile] = {}
         masks: dict[str, Callable[[str], str]] = {"stdout": masked_answer, "stderr": masked}
         for name, mask in masks.items():
             stream = getattr(sys, name)
             if stream is not None and stream is getattr(sys, f"__{name}__"):  # not one that a caller put in its place
-                raw = self._raw[name] = _Outlet(stream.fileno(), "w", closefd=False)
+                raw = self._raw[name] = _MaskedFile(stream.fileno(), "w", closefd=False)
                 raw.mask = mask
                 setattr(sys, name, io.TextIOWrapper(raw, stream.encoding, "backslashreplace", line_buffering=True))
 

@@ -11,8 +11,9 @@ from .. import catalog
 from ..base.files import CATALOGUE
 from ..base.terminal import printable
 from ..catalog import Case, Check
+from ..frameworks import cases_for
+from ..running.plan import Plan
 from .execution import Execution
-from .options import Options
 
 
 class CheckItem(pytest.Item):
@@ -51,12 +52,10 @@ def named_cases(config: pytest.Config, cases: Sequence[Case]) -> list[Case]:
 
 
 class Collection:
-    def __init__(
-        self, config: pytest.Config, options: Options, execution: Execution, known: list[Case], cases: list[Case]
-    ) -> None:
-        """`cases` are those of the known ones that belong to the run's framework."""
-        self._known, self.cases = known, cases
-        self._by_path = {case.path.resolve(): case for case in known}
+    def __init__(self, config: pytest.Config, plan: Plan, execution: Execution) -> None:
+        options, self._known = plan.options, plan.known
+        self.cases = cases_for(plan.framework, plan.known)  # pytest itself selects among them
+        self._by_path = {case.path.resolve(): case for case in plan.known}
         self._execution = execution
         folder = (options.cases or CATALOGUE).resolve()
         asked = (

@@ -15,42 +15,27 @@ from ..base.in_use import Holds
 from ..base.terminal import printable
 from ..catalog import Case, Check
 from ..environments.building import require_intact
-from ..frameworks import Framework
-from ..machine import Target, choose_target
 from ..records import baselines
-from ..running import grading
-from ..running.plan import python_for
+from ..running.grading import grade
+from ..running.plan import Plan
 from ..running.runner import Runner
-from .options import Options
 
 _NEWS = pytest.StashKey[dict[str, Any]]()
 
 
 class Execution:
-    def __init__(self, config: pytest.Config, options: Options, framework: Framework, version: str | None) -> None:
-        self._config, self._options, self._framework, self._version = config, options, framework, version
+    def __init__(self, config: pytest.Config, plan: Plan) -> None:
+        self._config, self._plan = config, plan
         self._cleanup = contextlib.ExitStack()
         self._holds = self._cleanup.enter_context(contextlib.closing(Holds()))
         self._python = Path()
         self._runner: Runner | None = None
         self._baseline: baselines.Baseline | None = None
         self._fatal = ""
-        self.baseline_place = baselines.location(options.baseline, options.cases is not None, options.accept)
         remote = any(not spec.split("*")[-1].startswith("popen") for spec in getattr(config.option, "tx", None) or ())
         # A worker checks at its first item, from where a message can reach the user.
         elsewhere = remote or hasattr(config, "workerinput") or config.option.collectonly
-        self._target = None if elsewhere else self._choose_target()
-
-    def _choose_target(self) -> Target:
-        options = self._options
-        return choose_target(
-            options.device,
-            options.tpu,
-            options.chip,
-            cores=options.cores,
-            default=self._framework.default_device,
-            compiler=options.compiler,
-        )
+        self._target = None if elsewhere else plan.target
 
     def pytest_report_header(self) -> str | None:
         target = self._target
@@ -81,11 +66,11 @@ class Execution:
         news = {"case": case.id, "check": check, "outcome": outcome, "environment": runner.environment}
         item.stash[_NEWS] = msgspec.to_builtins(news)
         item.user_properties += [("verdict", outcome.verdict), ("evidence", observation.evidence)]
-        held = grading.standing(case.id, check, outcome.verdict, outcome.seen, self._baseline)
+        held = grade(case.id, check, outcome.verdict, outcome.seen, self._baseline)
         why = printable(held.why)
         if held.status == "skipped":
             pytest.skip(why)
-        accepted = self._options.accept and held.status == "failed" and outcome.verdict != "error"
+        accepted = self._plan.options.accept and held.status == "failed" and outcome.verdict != "error"
         if held.status == "xfailed" or accepted:
             pytest.xfail(why)
         if held.status == "failed":
@@ -96,18 +81,16 @@ class Execution:
         if self._fatal:
             raise TpucasesError(self._fatal)
         if self._runner is None:
-            options, target = self._options, self._target or self._choose_target()
+            plan, target = self._plan, self._plan.target
             capture = self._config.pluginmanager.getplugin("capturemanager")
             with capture.global_and_fixture_disabled() if capture else contextlib.nullcontext():  # shows progress
-                self._python = python_for(target, options.python, self._version, options.pins, self._framework)
+                self._python = plan.python()
                 project = [*self._config.getini("pythonpath"), self._config.invocation_params.dir]
-                runner = Runner(self._python, target, framework=self._framework, project=lambda: project)
+                runner = Runner(self._python, target, framework=plan.framework, project=lambda: project)
                 self._runner = self._cleanup.enter_context(runner)
-            if options.baseline and not options.accept:
-                selected = [item.nodeid.partition("::")[0] for item in session.items]
-                self._baseline = baselines.applying(options.baseline, self._runner.environment, selected)
-            elif not options.accept:
-                self._baseline = baselines.matching(self.baseline_place, self._runner.environment)
+            plan.require_named_baseline(runner.environment, [item.nodeid.partition("::")[0] for item in session.items])
+            if not plan.options.accept:
+                self._baseline = baselines.matching(plan.baseline_place, runner.environment)
         return self._runner
 
     @pytest.hookimpl(wrapper=True)

@@ -1,7 +1,6 @@
 """Gather the outcomes of a pytest run, from this process or from xdist's workers, and write what was asked for."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
 import msgspec
 import pytest
@@ -10,24 +9,24 @@ from ..base.errors import TpucasesError, faults_as_errors
 from ..base.files import require_writable
 from ..base.terminal import printable
 from ..catalog import Case, Check
-from ..records import Environment, Outcome
-from ..report import write_report
+from ..records.results import Environment, Outcome
+from ..report.run import write_report
 from ..report.summary import Summary, caveats
 from ..running import grading
+from ..running.plan import Plan
 from ..running.suite import gather
-from .options import Options
 
 
 class Reporting:
-    def __init__(self, options: Options, cases: Sequence[Case], baseline_place: Path | None) -> None:
-        self._options, self._cases, self._place = options, cases, baseline_place
+    def __init__(self, plan: Plan, cases: Sequence[Case]) -> None:
+        self._plan, self._options, self._cases = plan, plan.options, cases
         self._outcomes: dict[tuple[str, Check], Outcome] = {}
         self._environments: list[Environment] = []
         self._lines: list[str] = []
         self._last_line = ""
         self._finished: set[str] = set()
-        if options.out:
-            require_writable(options.out)
+        if plan.options.out:
+            require_writable(plan.options.out)
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
@@ -66,7 +65,7 @@ class Reporting:
         self._lines = [f"{Summary.of(results.results)}. {results.environment}.", *caveats(results)]
         baseline = None
         try:
-            baseline = grading.settle(results, self._place, options.accept, self._lines.append, self._cases)
+            baseline = self._plan.settle_baseline(results, self._lines.append)
         finally:
             if options.out:
                 write_report(options.out, results, self._cases, baseline)
@@ -74,9 +73,9 @@ class Reporting:
         if nothing := grading.untested(results):
             raise TpucasesError(nothing)
         if baseline:
-            self._lines.append(grading.described(baseline, results))
+            self._lines.append(grading.baseline_in_words(results, baseline))
         else:
-            self._last_line = grading.described(None)
+            self._last_line = grading.baseline_in_words(results, None)
         self._last_line = " ".join(filter(None, [self._last_line, results.compiler_absence()]))
 
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:

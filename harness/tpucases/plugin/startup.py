@@ -11,8 +11,9 @@ from collections.abc import Sequence
 
 import pytest
 
-from .options import FLAGS_WITH_A_VALUE
+from ..running.options import FLAGS
 
+_WITH_A_VALUE = {f"--{prefix}{flag.name}" for flag in FLAGS.values() if flag.metavar for prefix in ("", "tpucases-")}
 _STARTS_AGAIN = pytest.StashKey[bool]()
 
 
@@ -49,7 +50,7 @@ def _joined(arguments: Sequence[str]) -> list[str]:
     """With our options joined to their values, existing or not: a folder may be made before xdist starts."""
     joined: list[str] = []
     for argument in arguments:
-        if joined and joined[-1] in FLAGS_WITH_A_VALUE and not argument.startswith("-"):
+        if joined and joined[-1] in _WITH_A_VALUE and not argument.startswith("-"):
             joined[-1] += f"={argument}"
         else:
             joined.append(argument)

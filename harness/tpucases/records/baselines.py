@@ -24,7 +24,7 @@ _DECIDING_PACKAGES = ("tf-keras", "tensorflow-addons", "tensorflow-tpu", "libtpu
 class Baseline:
     path: Path
     results: dict[str, Result]
-    environment: Environment | None = None
+    environment: Environment
 
 
 def location(given: Path | None, own_cases: bool, accepting: bool) -> Path | None:

@@ -1,6 +1,1 @@
-"""Pages, Markdown, XML and terminal tables."""
-
-from .matrix import write_matrix
-from .run import write_report
-
-__all__ = ["write_matrix", "write_report"]
+"""What a run or a comparison is shown as: web pages, Markdown, JUnit XML and terminal tables."""

@@ -13,7 +13,7 @@ from packaging.version import Version
 
 from ..base.files import write_atomically
 from ..base.terminal import printable
-from ..catalog import CHECKS, Case, load
+from ..catalog import CHECKS, Case
 from ..environments.releases import parse_version
 from ..records import EVIDENCE, Result, Results
 from ..records.changes import FAILING, KINDS, Status, kind_of_change, status
@@ -39,7 +39,7 @@ class Column:
 
     @property
     def key(self) -> str:
-        """Stands for it in the page's address."""
+        """Its name in the page's address."""
         return re.sub(r",? ", "-", self.name)
 
     @functools.cached_property
@@ -74,9 +74,9 @@ class Table:
     rows: list[Row]
 
 
-def write_matrix(folder: Path, runs: Sequence[Results], cases: Sequence[Case] | None = None) -> None:
-    """`cases` gives the causes and fixes. It is the catalogue by default."""
-    write_atomically(matrix_pages(folder, runs, load() if cases is None else cases))
+def write_matrix(folder: Path, runs: Sequence[Results], cases: Sequence[Case]) -> None:
+    """`cases` gives the causes and fixes."""
+    write_atomically(matrix_pages(folder, runs, cases))
 
 
 def matrix_pages(folder: Path, runs: Sequence[Results], cases: Sequence[Case]) -> dict[Path, str]:
@@ -105,6 +105,7 @@ def matrix_context(runs: Sequence[Results], cases: Sequence[Case] = ()) -> dict[
 
 
 def labelled(runs: Sequence[Results], cases: Mapping[str, Case]) -> list[Column]:
+    """A column for each run, named so that no two read the same."""
     columns, taken = [], Counter[str]()
     for run in runs:
         environment, facts = run.environment, _facts(run)
@@ -124,7 +125,7 @@ def labelled(runs: Sequence[Results], cases: Mapping[str, Case]) -> list[Column]
 
 
 def _facts(run: Results) -> dict[str, str]:
-    """Those that matter most come first."""
+    """What can tell one run from another, the most telling first."""
     environment = run.environment
     versions = {"Keras": environment.keras, **environment.packages, "Python": environment.python}
     return {

@@ -9,10 +9,9 @@ from xml.etree import ElementTree
 from ..base.files import write_atomically
 from ..base.terminal import printable
 from ..catalog import Case, Check
-from ..records import Result, Results, Verdict, to_json
 from ..records.baselines import Baseline
-from ..records.results import some
-from ..running.grading import Standing, edited_since, standings, unrecorded, untested
+from ..records.results import Result, Results, Verdict, some, to_json
+from ..running.grading import Grade, edited_since, grades, unrecorded, untested
 from .links import error_patterns, with_those_named
 from .rendering import render
 from .summary import VERDICTS, Summary, evidence_in
@@ -64,15 +63,15 @@ def write_report(folder: Path, results: Results, cases: Sequence[Case], baseline
             folder / "results.json": to_json(results),
             folder / "index.html": render("run.html", patterns=error_patterns(about.values()), **context),
             folder / "report.md": render("run.md", **context),
-            folder / "junit.xml": junit_xml(results, standings(results, baseline)),
+            folder / "junit.xml": junit_xml(results, grades(results, baseline)),
         }
     )
 
 
 def concerns(results: Results, cases: Mapping[str, Case], baseline: Baseline | None) -> Iterator[Concern]:
     by_case = results.by_case()
-    for (case, check), standing in standings(results, baseline).items():
-        if standing.status == "failed":
+    for (case, check), grade in grades(results, baseline).items():
+        if grade.status == "failed":
             verdict, seen = by_case[case].verdict_and_seen(check)
             expected = _expected(cases[case], check, baseline.results.get(case) if baseline else None)
             yield Concern(case, check, expected, f"{_told(verdict)}.", seen, _WHAT_TO_DO[cast(Verdict, verdict)])
@@ -98,7 +97,7 @@ def compared_with(results: Results, baseline: Baseline | None) -> Iterator[str]:
         yield f"Changed since their verdicts were recorded there: {some(edited)}."
     if unrun := len(baseline.results.keys() - results.by_case().keys()):
         yield f"This run left out {unrun} of its {len(baseline.results)} cases."
-    if baseline.environment and str(baseline.environment) != str(results.environment):
+    if str(baseline.environment) != str(results.environment):
         yield f"It was recorded on {baseline.environment}."
 
 
@@ -124,11 +123,11 @@ def _told(verdict: str) -> str:
     return f"`{verdict}`: {VERDICTS[cast(Verdict, verdict)].meaning}"
 
 
-def junit_xml(results: Results, standings: Mapping[tuple[str, Check], Standing]) -> str:
+def junit_xml(results: Results, grades: Mapping[tuple[str, Check], Grade]) -> str:
     root = ElementTree.Element("testsuites")
     suite = ElementTree.SubElement(root, "testsuite", name=printable(f"tpucases: {results.environment}"))
     by_case, counts = results.by_case(), Counter[str]()
-    for (case, check), standing in standings.items():
+    for (case, check), grade in grades.items():
         result = by_case[case]
         verdict, seen = result.verdict_and_seen(check)
         observation = result.observation(check)
@@ -137,13 +136,13 @@ def junit_xml(results: Results, standings: Mapping[tuple[str, Check], Standing])
         properties = ElementTree.SubElement(item, "properties")
         for name, value in {"verdict": verdict, "evidence": result.evidence, "seen": seen}.items():
             ElementTree.SubElement(properties, "property", name=name, value=printable(value))
-        if standing.status != "passed":
-            tag = "skipped" if standing.status != "failed" else "error" if verdict == "error" else "failure"
+        if grade.status != "passed":
+            tag = "skipped" if grade.status != "failed" else "error" if verdict == "error" else "failure"
             counts[tag] += 1
-            detail = ElementTree.SubElement(item, tag, message=printable(standing.why))
+            detail = ElementTree.SubElement(item, tag, message=printable(grade.why))
             detail.text = printable(observation.traceback) if observation else None
     totals = {
-        "tests": len(standings),
+        "tests": len(grades),
         "failures": counts["failure"],
         "errors": counts["error"],
         "skipped": counts["skipped"],

@@ -1,7 +1,1 @@
-"""Select checks, run them, judge them, and hold them to a baseline."""
-
-from .plan import python_for
-from .runner import Runner
-from .suite import gather, run_cases
-
-__all__ = ["Runner", "gather", "python_for", "run_cases"]
+"""Choose the cases to run and where, run their checks, and hold the verdicts to a baseline."""

@@ -40,8 +40,8 @@ from ..in_env.process.messages import (
 from ..machine import Target, topology
 from ..processes import SilenceError, Supervisor, broken_environment, import_timeout
 from ..processes.variables import check_variables, recorded_variables, variables_named_in
-from ..records import Environment, Observation, Outcome, Value
 from ..records.error_text import gist, last_words
+from ..records.results import Environment, Observation, Outcome, Value
 from ..records.verdicts import judge
 from .needs import takes_cpu_devices, unmet_need
 from .project import project_folders
@@ -104,26 +104,25 @@ class Runner:
         return self._installed.get(canonicalize_name(package))
 
     def run(self, case: Case, check: Check) -> Outcome:
-        """What is kept has its secrets masked, but the verdict is on what really happened."""
-        kept, whole = self._observe(case, check)
+        if reason := unmet_need(case, self.environment, self._installed, self._target.compiler):
+            return judge(case.symptom, check, Observation(ending="skipped", reason=reason))
+        lent = {name: self._lent(name) for name in self._framework.lent if name in case.rig_calls}
+        if failure := next((one for one in lent.values() if isinstance(one, TpucasesError)), None):
+            reason = _scrubber({})(f"It needs a second environment. {failure}")
+            return judge(case.symptom, check, Observation(ending="error", reason=reason))
+        project = [] if case.path.is_relative_to(CATALOGUE) else [os.path.abspath(one) for one in self._project()]
+        started = time.monotonic()
+        watched = self._watch_check(case, check, {name: str(path) for name, path in lent.items()}, project)
+        seconds = time.monotonic() - started
+        scrub = _scrubber({**dict.fromkeys(project, "<project>"), **self._folders, str(case.path.parent): "<cases>"})
+        # What is kept has its secrets masked, but the verdict is on what really happened.
+        kept = _observation(watched, seconds, lambda text: scrub(masked(text)))
+        whole = _observation(watched, seconds, scrub)
         outcome = judge(case.symptom, check, kept)
         true = outcome if kept == whole else judge(case.symptom, check, whole)
         return outcome if true.verdict == outcome.verdict else Outcome(true.verdict, masked(true.seen), kept)
 
-    def observe(self, case: Case, check: Check) -> Observation:
-        return self._observe(case, check)[0]
-
-    def _observe(self, case: Case, check: Check) -> tuple[Observation, Observation]:
-        """With its secrets masked, and whole."""
-        if reason := unmet_need(case, self.environment, self._installed, self._target.compiler):
-            skipped = Observation(ending="skipped", reason=reason)
-            return skipped, skipped
-        lent = {name: self._lent(name) for name in self._framework.lent if name in case.rig_calls}
-        if failure := next((one for one in lent.values() if isinstance(one, TpucasesError)), None):
-            failed = Observation(ending="error", reason=scrubber({})(f"It needs a second environment. {failure}"))
-            return failed, failed
-        project = [] if case.path.is_relative_to(CATALOGUE) else [os.path.abspath(one) for one in self._project()]
-        started = time.monotonic()
+    def _watch_check(self, case: Case, check: Check, lent: dict[str, str], project: list[str]) -> Watched:
         on_device = case.uses_device and not takes_cpu_devices(case, self.environment, self._installed)
         target = self._target if on_device else _CPU
         asked_for = variables_named_in(case.source, uses_network="network" in case.needs)
@@ -136,7 +135,7 @@ class Runner:
             fresh=self._framework.needs_fresh_interpreter(case.env),
             isolate="network" not in case.needs,
             libtpu_lock="libtpu-lock" in case.needs,
-            lent={name: str(path) for name, path in lent.items()},
+            lent=lent,
             project=project,
         )
         watched = self._watch(request, target)
@@ -145,10 +144,7 @@ class Runner:
             watched.told.append(Evidence("cpu"))
         if asked_for:
             watched.told.append(Note(f"From the shell, it was given {', '.join(asked_for)}."))
-        scrub = scrubber({**dict.fromkeys(project, "<project>"), **self._folders, str(case.path.parent): "<cases>"})
-        seconds = time.monotonic() - started
-        kept = observation_of(watched, seconds, lambda text: scrub(masked(text)))
-        return kept, observation_of(watched, seconds, scrub)
+        return watched
 
     @property
     def _on_hardware(self) -> bool:
@@ -187,8 +183,8 @@ class Runner:
             self._compiler = WarmCompiler(self._framework.compiler(self._python))
 
     def _in_place_of_libtpu(self, target: Target) -> Literal["", "none", "stand-in"]:
-        stand_in = target.device == "virtual-tpu" and self._compiler and self._compiler.is_fake
-        return "none" if target.only_traces else "stand-in" if stand_in else ""
+        is_fake = target.device == "virtual-tpu" and self._compiler and self._compiler.is_fake
+        return "none" if target.only_traces else "stand-in" if is_fake else ""
 
     def _run_control(self, target: Target) -> None:
         """Show that plain work succeeds, so that a broken environment is never taken for fifty failing cases."""
@@ -220,7 +216,7 @@ class Runner:
             platform=found.platform,
             packages={name: v for name in recorded if (v := self._installed.get(name))},
             variables={
-                name: scrubber({})(masked(value)) for name, value in recorded_variables(self._on_hardware).items()
+                name: _scrubber({})(masked(value)) for name, value in recorded_variables(self._on_hardware).items()
             },
         )
 
@@ -278,7 +274,7 @@ def tpu_turn() -> filelock.BaseFileLock:
     return filelock.FileLock(Path(tempfile.gettempdir()) / f"tpucases-tpu-{os.getuid()}.lock")
 
 
-def observation_of(watched: Watched, seconds: float, scrub: Callable[[str], str]) -> Observation:
+def _observation(watched: Watched, seconds: float, scrub: Callable[[str], str]) -> Observation:
     ended, told = watched.ended, watched.told
     return msgspec.structs.replace(
         msgspec.convert(vars(ended), Observation),
@@ -298,8 +294,8 @@ def observation_of(watched: Watched, seconds: float, scrub: Callable[[str], str]
     )
 
 
-def scrubber(folders: Mapping[str, str]) -> Callable[[str], str]:
-    """A function that replaces each folder, the home folder and the host name with a label."""
+def _scrubber(folders: Mapping[str, str]) -> Callable[[str], str]:
+    """Results get shared, so this function gives a label in place of each folder, the home and the host name."""
     labels = {path: label for path, label in {str(Path.home()): "~", **folders}.items() if len(path) > 1}
     paths = re.compile("(?:" + "|".join(map(re.escape, sorted(labels, key=len, reverse=True))) + r")(?![\w-])")
     # Only as an address or in a resource name: a short host name may also be an ordinary word.

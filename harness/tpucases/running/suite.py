@@ -11,16 +11,15 @@ import msgspec
 import psutil
 
 from .. import __version__
-from ..base import TpucasesError, write_atomically
-from ..base.files import cache_folder
+from ..base.errors import TpucasesError
+from ..base.files import cache_folder, write_atomically
 from ..base.terminal import notice
 from ..catalog import Case, Check, runnable
 from ..environments.building import require_intact
-from ..frameworks import TENSORFLOW, Framework, cases_for
 from ..machine import Target
-from ..records import Environment, Outcome, Results
-from ..records.baselines import applying
+from ..records.results import Environment, Outcome, Results
 from ..records.verdicts import result_of
+from .plan import Plan
 from .runner import Runner
 
 Outcomes = Mapping[tuple[str, Check], Outcome]
@@ -32,18 +31,15 @@ _SLOW_WORDS = {"rig.python(": 10, "ENV =": 2, "rig.suspend(": 8, "rig.deadline("
 
 
 def run_cases(
-    cases: Sequence[Case],
+    plan: Plan,
     python: Path,
-    target: Target,
+    started: Callable[[Runner], None],
     say: Callable[[str], None] = notice,
     jobs: int | None = None,
-    framework: Framework = TENSORFLOW,
-    named_baseline: Path | None = None,
-    started: Callable[[Runner], None] = lambda _: None,
 ) -> Results:
     """`started` may refuse the environment, before a run is spent on it."""
-    cases = cases_for(framework, cases)
-    to_run, durations, jobs = runnable(cases), Durations(target), choose_jobs(jobs, target)
+    target, framework = plan.target, plan.framework
+    to_run, durations, jobs = runnable(plan.cases), Durations(target), choose_jobs(jobs, target)
     checks = [(case, check) for case in to_run for check in case.checks]
     outcomes: dict[tuple[str, Check], Outcome] = {}
     say(f"Starting {framework.title}...")
@@ -51,8 +47,6 @@ def run_cases(
     with Runner(python, target, framework=framework) as runner, ThreadPool(jobs) as pool:
         say(str(runner.environment))
         started(runner)
-        if named_baseline:  # now, before a run is spent on one that does not apply
-            applying(named_baseline, runner.environment, [case.id for case in to_run])
         ordered, done = durations.longest_first(checks) if jobs > 1 else checks, 0
         for case, check, outcome in pool.imap_unordered(lambda item: (*item, runner.run(*item)), ordered):
             outcomes[case.id, check] = outcome
@@ -62,7 +56,7 @@ def run_cases(
                 say(f"[{done}/{len(to_run)}] {case.id}: {', '.join(one.verdict for one in both)} ({seconds:.1f} s)")
     require_intact(python)
     durations.record({key: outcome.observation.seconds for key, outcome in outcomes.items()})
-    return gather(cases, runner.environment, outcomes)
+    return gather(plan.cases, runner.environment, outcomes)
 
 
 def gather(cases: Sequence[Case], environment: Environment, outcomes: Outcomes) -> Results:

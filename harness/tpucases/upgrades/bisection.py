@@ -6,11 +6,10 @@ import msgspec
 
 from ..base import BrokenEnvironmentError, TpucasesError, notice
 from ..base.in_use import holding
-from ..catalog import Case
 from ..environments.releases import releases_between
-from ..frameworks import Framework
-from ..machine import Target
-from ..running import Runner, python_for, run_cases
+from ..running.plan import Plan
+from ..running.runner import Runner
+from ..running.suite import run_cases
 from .versions import refuse_overriding_pins, require_version
 
 
@@ -60,17 +59,9 @@ def search(versions: Sequence[str], verdict_of: Callable[[str], str]) -> Bisecti
 
 
 @holding()
-def bisect_releases(
-    case: Case,
-    package: str,
-    first: str,
-    last: str,
-    fixed: str | None,
-    pins: Sequence[str],
-    target: Target,
-    framework: Framework,
-) -> Bisection:
-    """`fixed` is the framework's version while another package's releases are searched."""
+def bisect_releases(plan: Plan, package: str, first: str, last: str) -> Bisection:
+    """The plan has one case. Its version of the framework is used while another package's releases are searched."""
+    framework, fixed, pins = plan.framework, plan.version, plan.options.pins
     releases, of_framework = framework.releases, package.lower() == framework.name
     if of_framework and fixed:
         raise TpucasesError(
@@ -96,8 +87,7 @@ def bisect_releases(
                 require_version(framework.name, named, runner.environment.version)
 
         try:
-            python = python_for(target, None, base, [*pins, *extra], framework)
-            (result,) = run_cases([case], python, target, lambda _: None, framework=framework, started=started).results
+            (result,) = run_cases(plan, plan.python(base, extra), started, say=lambda _: None).results
             for verdict, seen in map(result.verdict_and_seen, result.checks):
                 if verdict in ("skipped", "error"):
                     raise BrokenEnvironmentError(f"The case could not run: {seen}")

@@ -13,27 +13,24 @@ from ..base.errors import TpucasesError
 from ..base.files import cache_folder, require_writable, write_atomically
 from ..base.in_use import holding
 from ..base.terminal import notice
-from ..catalog import Case, runnable
+from ..catalog import Case
 from ..environments.pins import parse_pin, shown
 from ..environments.releases import parse_version
-from ..frameworks import TENSORFLOW, Framework, require_recent
-from ..machine import Target
+from ..frameworks import Framework, require_recent
 from ..records import Results, to_json
 from ..records.baselines import file_name
 from ..report.matrix import matrix_pages
-from ..running import Runner, python_for, run_cases
+from ..running.plan import Plan
+from ..running.runner import Runner
+from ..running.suite import run_cases
 
 
-def run_columns(
-    cases: Sequence[Case],
-    versions: Sequence[str],
-    pins: Sequence[str],
-    target: Target,
-    out: Path | None,
-    framework: Framework = TENSORFLOW,
-) -> Iterator[Results]:
-    """Each column is on disk, and in a page, before the next starts. Only a whole matrix replaces an earlier one."""
-    runnable(cases)
+def run_versions(plan: Plan, versions: Sequence[str]) -> Iterator[Results]:
+    """Each version's results are on disk, and in a page, before the next starts.
+
+    Only a whole matrix replaces an earlier one.
+    """
+    cases, framework, target, pins, out = plan.cases, plan.framework, plan.target, plan.options.pins, plan.options.out
     refuse_overriding_pins(framework.name, versions, pins)
     if out:
         require_writable(out)
@@ -43,10 +40,10 @@ def run_columns(
     finished: list[Results] = []
     with holding():
         # Every build comes first, so that a mistyped last version does not surface after minutes of running.
-        pythons = [python_for(target, None, version, pins, framework) for version in versions]
+        pythons = [plan.python(version) for version in versions]
         for version, python in zip(versions, pythons, strict=True):
             started = functools.partial(_require_version, framework, version)
-            finished.append(run_cases(cases, python, target, framework=framework, started=started))
+            finished.append(run_cases(plan, python, started))
             if out and (len(finished) == len(versions) or not occupied):
                 _write(out, finished, cases)
                 if meanwhile:
@@ -74,7 +71,7 @@ def _write(folder: Path, runs: Sequence[Results], cases: Sequence[Case]) -> None
 
 
 def refuse_overriding_pins(package: str, versions: Sequence[str], pins: Sequence[str]) -> None:
-    """Before anything is built."""
+    """Each side must run the version that it is named for, or "no changes" would mean nothing."""
     for pin in map(parse_pin, pins):
         if canonicalize_name(pin.name) == canonicalize_name(package) and pin.marker is None:
             for version in filter(None, map(parse_version, versions)):

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from ...base.errors import TpucasesError
 from .. import options
 
 if TYPE_CHECKING:
@@ -18,7 +19,7 @@ def list_cases(
     family: options.Families = None,
     cases: options.Cases = None,
     framework: options.Framework = None,
-    jax: Annotated[str | None, typer.Option("--jax", metavar="VERSION", help="The same as --framework jax.")] = None,
+    jax: Annotated[str | None, typer.Option("--jax", hidden=True)] = None,
     as_json: options.Json = False,
 ) -> None:
     """List the cases: of every framework, unless one is named."""
@@ -28,11 +29,13 @@ def list_cases(
     from ...base.terminal import console, notice, printable
     from ...report.console import plain_table
 
+    if jax:
+        raise TpucasesError("Every version of JAX has the same cases, so `list` takes none. Use --framework jax.")
     found = catalog.select(catalog.load(cases), families=family or ())
-    if framework or jax:
+    if framework:
         from ...frameworks import choose_framework
 
-        found = catalog.of_framework(found, choose_framework(framework, {"jax": jax})[0].name)
+        found = catalog.of_framework(found, choose_framework(framework, {})[0].name)
     in_family = [case for case in found if words == [case.family]]
     found = in_family or catalog.search(found, words or ())
     if as_json:

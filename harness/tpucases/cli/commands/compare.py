@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, NoReturn
 import typer
 
 from ...base.errors import TpucasesError
+from ...running.options import Options
 from .. import options
 
 if TYPE_CHECKING:
@@ -52,7 +53,7 @@ def upgrade(
     family: options.Families = None,
     cases: options.Cases = None,
     framework: options.Framework = None,
-    jax: options.OfJax = False,
+    of_jax: options.OfJax = False,
     device: options.StandIn = None,
     chip: options.Chip = None,
     cores: options.Cores = None,
@@ -80,14 +81,12 @@ def upgrade(
     markdown: Markdown = False,
 ) -> None:
     """Run the cases or your script on two versions, and name each change. Exit status 1 if something got worse."""
-    from ... import catalog
-    from ...frameworks import cases_for, choose_framework
-    from ...machine import choose_target
-    from ...upgrades.versions import run_columns
+    from ...running.plan import Plan, framework_for
+    from ...upgrades.versions import run_versions
 
     _require_one_format(as_json, markdown)
-    if jax:
-        framework = choose_framework(framework, {"jax": old})[0].name
+    if of_jax:
+        framework = framework_for(Options.among(locals()))[0].name
     if script:
         from ...rehearsal.maps import parse_maps
         from ...upgrades.scripts import rehearse_on_both
@@ -106,12 +105,9 @@ def upgrade(
         )
     if stand_in or maps or credentials:
         raise TpucasesError("--stand-in, --map and --credentials are for a script. Add --script, or leave them out.")
-    selected = catalog.select(catalog.load(cases), names or (), family or ())
-    chosen, _ = choose_framework(framework, {}, selected)
-    selected = cases_for(chosen, selected, [*(names or ()), *(family or ())])
-    target = choose_target(device or chosen.default_device, tpu, chip, cores=cores, compiler=not no_compiler)
-    runs = run_columns(selected, [old, new], pins or (), target, out, chosen)
-    _conclude([(f"{chosen.title} {run.environment.version}", run) for run in runs], as_json, markdown)
+    plan = Plan.of(Options.among(locals()), names, family)
+    runs = run_versions(plan, [old, new])
+    _conclude([(f"{plan.framework.title} {run.environment.version}", run) for run in runs], as_json, markdown)
 
 
 def _require_one_format(as_json: bool, markdown: bool) -> None:

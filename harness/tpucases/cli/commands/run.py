@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from ...base.option_help import HELP
+from ...running.options import Options
 from .. import options
 
 
@@ -23,49 +23,41 @@ def run(
     jax: options.Jax = None,
     framework: options.Framework = None,
     pins: options.With = None,
-    out: Annotated[Path, typer.Option(metavar="DIR", help=HELP["out"])] = Path("reports/latest"),
-    baseline: Annotated[Path | None, typer.Option(metavar="PATH", help=HELP["baseline"])] = None,
-    accept: Annotated[bool, typer.Option("--accept", help=HELP["accept"])] = False,
+    out: Annotated[Path, options.shared("out")] = Path("reports/latest"),
+    baseline: options.Baseline = None,
+    accept: options.Accept = False,
     jobs: options.Jobs = None,
     as_json: options.Json = False,
 ) -> None:
     """Provoke each failure, prove its fix, and write a report."""
-    from ... import catalog
     from ...base.files import require_writable
     from ...base.terminal import console, notice
-    from ...frameworks import cases_for, choose_framework
-    from ...machine import choose_target
-    from ...records import baselines, to_json
-    from ...report import write_report
+    from ...records import to_json
     from ...report.console import print_results
-    from ...running import grading
-    from ...running.plan import python_for
+    from ...report.run import write_report
+    from ...running.grading import announce
+    from ...running.plan import Plan
     from ...running.suite import run_cases
 
-    known = catalog.load(cases)
-    selected = catalog.select(known, names or (), family or ())
-    chosen, version = choose_framework(framework, {"tf": tf, "jax": jax}, selected)
-    selected = cases_for(chosen, selected, [*(names or ()), *(family or ())])
-    catalog.runnable(selected)
-    target = choose_target(device, tpu, chip, cores=cores, default=chosen.default_device, compiler=not no_compiler)
-    place = baselines.location(baseline, own_cases=cases is not None, accepting=accept)
+    plan = Plan.of(Options.among(locals()), names, family)
+    target, ids = plan.target, [case.id for case in plan.cases if case.checks]
     require_writable(out)
     if target.why:
         notice(f"--device=auto chose {target.device}: {target.why}.")
-    interpreter = python_for(target, python, version, pins or (), chosen)
-    named = None if accept else baseline
-    results = run_cases(selected, interpreter, target, jobs=jobs, framework=chosen, named_baseline=named)
+    results = run_cases(
+        plan, plan.python(), lambda runner: plan.require_named_baseline(runner.environment, ids), jobs=jobs
+    )
     recorded = None
     try:
-        recorded = grading.settle(results, place, accept, cases=known)
+        recorded = plan.settle_baseline(results)
     finally:
-        write_report(out, results, known, recorded)
+        write_report(out, results, plan.known, recorded)
     if as_json:
         print(to_json(results), end="", flush=True)
     else:
         print_results(console(), results)
     notice(f"Report: {out / 'index.html'}")
-    raise typer.Exit(grading.announce(results, recorded))
+    raise typer.Exit(announce(results, recorded))
 
 
 COMMANDS = {"run": run}
