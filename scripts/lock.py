@@ -25,7 +25,7 @@ _ARM = {"aarch64": "aarch64-manylinux_2_28", "arm64": "aarch64-apple-darwin"}
 def write_lock(recipe: Recipe) -> None:
     with tempfile.TemporaryDirectory() as name:
         folder, version = Path(name), recipe.pythons[0]
-        python = uv.installed_python(version) or uv.downloaded_python(version, folder)
+        python = uv.python_among([version])[1]
         request = recipe.request()
         pins = uv.resolve(request, python, folder, recipe.locked())
         only_on_arm = []

@@ -28,12 +28,12 @@ WITH_ARM_WHEELS = [
 @pytest.mark.slow
 @pytest.mark.parametrize("machine", ARM)
 @pytest.mark.parametrize("recipe", WITH_ARM_WHEELS, ids=lambda recipe: recipe.name)
-def test_a_lock_resolves_on_arm_with_wheels_and_lacks_nothing(recipe, machine, tmp_path):
+def test_a_lock_resolves_on_arm_with_wheels_and_lacks_nothing(recipe, machine):
     """It is only resolved: nothing has been installed or run there."""
     pins = recipe.locked(machine)
     assert "libtpu" not in " ".join(pins)
     options = ["--python-version", recipe.pythons[0], "--python-platform", ARM[machine], "--only-binary=:all:"]
-    resolved = uv.run(["pip", "compile", "-", "--no-header", "--no-annotate", *options], "", tmp_path, "\n".join(pins))
+    resolved = uv.run(["pip", "compile", "-", "--no-header", "--no-annotate", *options], "", "\n".join(pins))
     assert sorted(resolved.split()) == sorted(pins)
 
 

@@ -70,5 +70,5 @@ def test_one_that_sleeps_is_ended(wrapper, tpucases, tmp_path, command):
 def test_one_that_starts_no_python_is_named_and_leaves_nothing(wrapper, tmp_path, monkeypatch):
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
     with pytest.raises(TpucasesError, match=r"ended with status 3\. Its last words: no module"):
-        Child(wrapper("echo no module; exit 3"), "process.describe", {})
+        Child(wrapper("echo no module; exit 3"), "", {})
     assert [path.name for path in tmp_path.iterdir()] == ["python"]

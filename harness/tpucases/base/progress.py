@@ -8,14 +8,18 @@ from collections.abc import Callable, Iterator
 _EVERY_SECONDS = 15
 
 
-@contextlib.contextmanager
-def working(say: Callable[[str], None], what: str) -> Iterator[None]:
+def working(say: Callable[[str], None], what: str) -> contextlib.AbstractContextManager[None]:
     say(f"{what}...")
+    return ticking(say, "at it")
+
+
+@contextlib.contextmanager
+def ticking(say: Callable[[str], None], doing: str) -> Iterator[None]:
     done, started = threading.Event(), time.monotonic()
 
     def tick() -> None:
         while not done.wait(_EVERY_SECONDS):
-            say(f"  still at it ({time.monotonic() - started:.0f} s)")
+            say(f"  still {doing} ({time.monotonic() - started:.0f} s)")
 
     threading.Thread(target=tick, daemon=True).start()
     try:

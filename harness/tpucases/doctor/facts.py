@@ -3,7 +3,6 @@
 import contextlib
 import os
 import re
-import tempfile
 from pathlib import Path
 
 import msgspec
@@ -31,7 +30,7 @@ _VARIABLES = (
 )
 _CHIP_FILE = re.compile(r"/dev/(accel|vfio/)\d+")
 _LOCK_FILE = "/tmp/libtpu_lockfile"
-_OUR_MARKS = (MANIFEST, "tpucases-ready")
+_OUR_MARKS = (MANIFEST, "tpucases-ready")  # the Makefile leaves the second in .venv
 
 
 class Import(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -66,36 +65,31 @@ def gather(
     python: Path, timeout: float, root: Path = Path("/"), framework: Framework = TENSORFLOW, compiler: bool = True
 ) -> Facts:
     chips = tpu_chips(root)
-    with tempfile.TemporaryDirectory(prefix="tpucases-") as name:
-        env = {**base_variables(), **framework.device_variables(Target("cpu"), None)}
-        with contextlib.suppress(TpucasesError):  # beside a real chip libtpu stays off, for a running job's sake
-            env.update(compiler_variables(Path(name), root) if compiler_allowed(compiler) else {})
-        with Child(python, "doctor", env, timeout=timeout) as probe:
-            try:
-                first = probe.hear(timeout)
-            except SilenceError as silence:
-                why = silence.described(str(python), timeout)
-                raise TpucasesError(f"{why} Give --python a working Python 3.7 or later.") from None
-            packages = {name: v for name, v in installed_packages(first.path).items() if _PACKAGES.fullmatch(name)}
-            imports = _imports(probe, framework, packages, timeout)
+    env = {**base_variables(), **framework.device_variables(Target("cpu"), None)}
+    with contextlib.suppress(TpucasesError):  # beside a real chip libtpu stays off, for a running job's sake
+        env.update(compiler_variables(Path("."), root) if compiler_allowed(compiler) else {})
+    with Child(python, "doctor", env, timeout=timeout) as probe:
+        path, prefix = probe.described.path, Path(probe.described.prefix)
+        packages = _of_interest(installed_packages(path))
+        imports = _imports(probe, framework, packages, timeout)
     return Facts(
         interpreter=str(python),
-        python=first.python,
+        python=probe.described.python,
         chips=chips,
         gpus=gpu_count(root),
         packages=dict(sorted(packages.items())),
         imports=imports,
         variables={name: masked(os.environ[name]) for name in _VARIABLES if name in os.environ},
         holders=_holders(bool(chips)),
-        made_by_tpucases=any((Path(first.prefix) / mark).exists() for mark in _OUR_MARKS),
-        built_as=Path(first.prefix).name if (Path(first.prefix) / MANIFEST).exists() else "",
+        made_by_tpucases=any((prefix / mark).exists() for mark in _OUR_MARKS),
+        built_as=prefix.name if (prefix / MANIFEST).exists() else "",
         framework=framework.name,
-        required={
-            name: v
-            for name, v in required_versions(first.path, framework.name, "tpu").items()
-            if _PACKAGES.fullmatch(name)
-        },
+        required=_of_interest(required_versions(path, framework.name, "tpu")),
     )
+
+
+def _of_interest(by_package: dict[str, str]) -> dict[str, str]:
+    return {name: version for name, version in by_package.items() if _PACKAGES.fullmatch(name)}
 
 
 def _imports(probe: Child, framework: Framework, packages: dict[str, str], timeout: float) -> dict[str, Import]:

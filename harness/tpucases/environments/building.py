@@ -47,7 +47,7 @@ def build(recipe: Recipe) -> Built:
 
     def fill(folder: Path) -> Manifest:
         request = None if locked else recipe.request()
-        version, python = _python_for(recipe)
+        version, python = uv.python_among(recipe.pythons)
         notice(f"Building the environment {recipe.name} ({recipe.size}, once) in {folder}")
         pins = locked if version == recipe.pythons[0] else []
         pins = pins or uv.resolve(request or recipe.request(), python, folder)
@@ -183,10 +183,3 @@ def _built_anew(folder: Path, fill: Callable[[Path], Manifest], stamps: Sequence
         fcntl.flock(lock, fcntl.LOCK_SH)
         hold(folder, lock)
     return Built(folder, manifest)
-
-
-def _python_for(recipe: Recipe) -> tuple[str, Path]:
-    for version in recipe.pythons:
-        if python := uv.installed_python(version):
-            return version, python
-    return recipe.pythons[0], uv.downloaded_python(recipe.pythons[0], uv.HERE)

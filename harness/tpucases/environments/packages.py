@@ -7,16 +7,12 @@ from pathlib import Path
 from packaging.utils import canonicalize_name
 
 from ..in_env.process.messages import Described
-from ..processes import Child, SilenceError, broken_environment, import_timeout
+from ..processes import Child
 
 
 def describe(python: Path) -> Described:
-    with Child(python, "process.describe", os.environ, in_scratch=False) as child:
-        try:
-            described: Described = child.hear(import_timeout())
-        except SilenceError as silence:
-            raise broken_environment(python, silence.output, "Python") from None
-    return described
+    with Child(python, "", os.environ, in_scratch=False) as child:
+        return child.described
 
 
 def import_path(python: Path) -> list[str]:

@@ -3,72 +3,47 @@
 import contextlib
 import os
 import shutil
-import subprocess
+import sys
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import msgspec
 from packaging.version import Version
 
 from ..base.errors import BrokenEnvironmentError, TpucasesError
+from ..base.progress import ticking
 from ..base.terminal import notice
+from ..in_env.process.messages import Command, Finished
+from ..processes import Child, SilenceError
 from .packages import describe
 from .recipes import Request
-from .settings import Settings, read_settings, uv_variables
-from .tether import tethered
-from .uv_errors import UnresolvedError, UvError, blame  # noqa: F401 - callers of `run` catch them from here
+from .settings import read_settings, uv_variables
+from .uv_errors import blame
 
-HERE = Path()  # the user's working folder, where the relative paths in uv's variables start
-_PROGRESS_SECONDS = 15
 _OLDEST_DOWNLOAD = Version("3.8")
 _COMPILE = ("pip", "compile", "-", "--no-header", "--no-annotate")
 
 
-def run(arguments: Sequence[str | Path], doing: str, folder: Path, stdin: str | None = None) -> str:
+def run(arguments: Sequence[str | Path], doing: str, stdin: str = "") -> str:
+    """In the user's working folder, where the relative paths in uv's variables start. Git may ask for a password."""
     from uv import find_uv_bin
 
-    settings, pipe = read_settings(), subprocess.PIPE
+    settings = read_settings()
+    words = [find_uv_bin(), *map(str, arguments), "--config-file={piped}", "--color=never", "--no-progress"]
+    command = Command(words, stdin, piped=msgspec.toml.encode(settings.table).decode())  # they may hold a password
     with (
-        _piped(settings) as file,
-        subprocess.Popen(
-            [find_uv_bin(), *arguments, f"--config-file=/dev/fd/{file}", "--color=never", "--no-progress"],
-            cwd=folder,
-            env=uv_variables(),
-            pass_fds=[file],
-            stdin=pipe,
-            stdout=pipe,
-            stderr=pipe,
-            encoding="utf-8",
-            errors="surrogateescape",
-        ) as process,
-        tethered(process.pid),  # it stays in our process group, so that git can ask for a password
+        Child(Path(sys.executable), "process.command", uv_variables(), in_scratch=False, may_prompt=True) as child,
+        ticking(notice, doing),
     ):
-        output, complaint = _wait(process, stdin, doing)
-    if process.returncode:
-        held_back = bool(settings.value("exclude-newer")) and "--exclude-newer" not in arguments
-        raise blame(doing, complaint, pinned=list(arguments[:2]) == ["pip", "install"], held_back=held_back)
-    return output
-
-
-@contextlib.contextmanager
-def _piped(settings: Settings) -> Iterator[int]:
-    """They may hold a password, so they never touch the disk."""
-    reading, writing = os.pipe()
-    with open(reading, "rb"):
-        with open(writing, "wb") as file:
-            file.write(msgspec.toml.encode(settings.table))
-        yield reading
-
-
-def _wait(process: "subprocess.Popen[str]", stdin: str | None, doing: str) -> tuple[str, str]:
-    waited = 0
-    while True:
         try:
-            return process.communicate(None if waited else stdin, timeout=_PROGRESS_SECONDS)
-        except subprocess.TimeoutExpired:
-            waited += _PROGRESS_SECONDS
-            notice(f"  still {doing} ({waited} s)")
+            done: Finished = child.ask(command, None)
+        except SilenceError as silence:
+            raise TpucasesError(f"Failed while {doing}. {silence.described('uv', 0)}") from None
+    if done.status:
+        held_back = bool(settings.value("exclude-newer")) and "--exclude-newer" not in arguments
+        raise blame(doing, done.stderr, pinned=list(arguments[:2]) == ["pip", "install"], held_back=held_back)
+    return done.stdout
 
 
 def resolve(
@@ -81,7 +56,7 @@ def resolve(
         output = Path(scratch, "requirements.txt")
         output.write_text("\n".join(preferred), encoding="utf-8")
         arguments: list[str | Path] = [*_COMPILE, "--python", python, "-o", output, *cutoff, *options]
-        run(arguments, f"resolving {wanted}", HERE, "\n".join(request.requirements))
+        run(arguments, f"resolving {wanted}", "\n".join(request.requirements))
         return output.read_text(encoding="utf-8").splitlines()
 
 
@@ -93,17 +68,25 @@ def refreshing(packages: Sequence[str]) -> list[str]:
 def hashes(pin: str, package: str, python: Path) -> str:
     """The hash of the file at a pin's address today, or the commit of its branch."""
     arguments: list[str | Path] = [*_COMPILE, "--python", python, "--no-deps", "--generate-hashes"]
-    return run([*arguments, *refreshing([package])], f"fetching {pin}", HERE, pin)
+    return run([*arguments, *refreshing([package])], f"fetching {pin}", pin)
 
 
 def install(folder: Path, python: Path, pins: Sequence[str], name: str, afresh: Sequence[str] = ()) -> None:
     """Make a virtual environment that holds these pins and no more. Those `afresh` never come from an earlier build."""
-    run(["venv", "--no-project", "--allow-existing", "--python", python, folder], f"creating {name}", HERE)
+    run(["venv", "--no-project", "--allow-existing", "--python", python, folder], f"creating {name}")
     if pins:
         # Without bytecode, importing TensorFlow takes twice as long.
         arguments = ["pip", "install", "--no-deps", "--compile-bytecode", "-r", "-"]
         arguments += [f"--reinstall-package={package}" for package in afresh]
-        run([*arguments, "--python", folder / "bin" / "python"], f"installing {name}", HERE, "\n".join(pins))
+        run([*arguments, "--python", folder / "bin" / "python"], f"installing {name}", "\n".join(pins))
+
+
+def python_among(versions: Sequence[str]) -> tuple[str, Path]:
+    """The first of these minor versions that this machine has, or else a download of the first."""
+    for version in versions:
+        if python := installed_python(version):
+            return version, python
+    return versions[0], _downloaded_python(versions[0])
 
 
 def installed_python(version: str) -> Path | None:
@@ -123,15 +106,15 @@ def _conda_pythons(version: str) -> list[str | None]:
     return [shutil.which(Path(folder, "bin", f"python{version}")) for folder in folders if folder]
 
 
-def downloaded_python(version: str, folder: Path) -> Path:
+def _downloaded_python(version: str) -> Path:
     missing = f"Python {version} is needed, but it is not on PATH, in pyenv or in a conda environment"
     advice = f"Install it with `pyenv install {version}` or `conda create -n py{version} python={version}`."
     if Version(version) < _OLDEST_DOWNLOAD:
         raise TpucasesError(f"{missing}, and uv has no download of it. {advice} Or use TensorFlow 2.2 or later.")
     notice(f"This machine has no Python {version}: asking uv for one.")
     try:
-        run(["python", "install", "--no-bin", version], f"downloading Python {version}", folder)
+        run(["python", "install", "--no-bin", version], f"downloading Python {version}")
         finding = ["python", "find", "--system", "--no-project", version]
-        return Path(run(finding, f"finding Python {version}", folder).strip())
+        return Path(run(finding, f"finding Python {version}").strip())
     except TpucasesError as error:
         raise TpucasesError(f"{missing}, and uv could not download it. {advice}\n{error}") from error

@@ -5,14 +5,13 @@ import importlib
 import sys
 from typing import Any, Dict
 
-from .process.channel import Channel, this_environment
+from .process.channel import Channel
 from .process.messages import Failed, Imported
 from .process.network import enter_private_network
 
 
 def main(channel: Channel) -> None:
     enter_private_network()
-    channel.tell(this_environment({}))
     for request in channel:
         try:
             channel.tell(_imported(request.module))

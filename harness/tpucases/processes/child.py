@@ -14,15 +14,15 @@ import subprocess
 import tempfile
 import textwrap
 import threading
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 from ..base.errors import BrokenEnvironmentError, TpucasesError
 from ..base.files import MANIFEST, PACKAGE
 from ..base.masking import masked
 from ..in_env.process.clock import POLL_SECONDS, Clock
-from ..in_env.process.messages import CheckRequest, Message, Started, Watched, decode, encode
+from ..in_env.process.messages import CheckRequest, Described, Message, Watched, decode, encode
 from ..records.error_text import last_words
 
 _OUTPUT_BYTES = 64_000
@@ -53,14 +53,26 @@ class Child(contextlib.AbstractContextManager["Child"]):
 
     That Python may be a wrapper script, which prints what it likes and may close any descriptor but the standard ones.
     So the child's messages come through a named pipe. `timeout` can shorten the time that it has to start.
+
+    It runs in a session of its own, so that Ctrl-C reaches the harness alone, which then ends it in good order. One
+    that `may_prompt` keeps the terminal instead. With no module, it only describes its environment.
     """
 
+    described: Described
+
     def __init__(
-        self, python: Path, module: str, env: Mapping[str, str], in_scratch: bool = True, timeout: float = math.inf
+        self,
+        python: Path,
+        module: str,
+        env: Mapping[str, str],
+        in_scratch: bool = True,
+        timeout: float = math.inf,
+        may_prompt: bool = False,
     ) -> None:
         timeout = min(max(timeout, _LEAST_START_SECONDS), import_timeout())
         self._heard: queue.SimpleQueue[Message | None] = queue.SimpleQueue()
         self._telling, self._started, self._output_read = threading.Lock(), False, 0
+        self._kill = os.kill if may_prompt else os.killpg
         with contextlib.ExitStack() as cleanup:
             self.scratch = Path(tempfile.mkdtemp(prefix="tpucases-")).resolve()
             cleanup.callback(shutil.rmtree, self.scratch, ignore_errors=True)
@@ -68,7 +80,19 @@ class Child(contextlib.AbstractContextManager["Child"]):
             pipe = self.scratch / "replies"
             os.mkfifo(pipe)
             with _reading(pipe, self._read):
-                self._process = _launch(python, [module, self.scratch, pipe], env, self.scratch, in_scratch, self._log)
+                try:
+                    self._process = subprocess.Popen(
+                        [python, PACKAGE / "in_env/start.py", "process.reaper", self.scratch, pipe, module],
+                        stdin=subprocess.PIPE,
+                        stdout=self._log,
+                        stderr=self._log,
+                        env={**env, "TMPDIR": str(self.scratch)},
+                        cwd=self.scratch if in_scratch else None,
+                        start_new_session=not may_prompt,
+                    )
+                except OSError as error:
+                    why = f"Cannot run {python}: {error.strerror}"
+                    raise TpucasesError(f"{why}. Give --python a working one.") from error
                 cleanup.callback(self._end)
                 clock = Clock(self._process.pid, timeout)
                 while not self._has_started(_START_POLL_SECONDS) and self._process.poll() is None:
@@ -81,7 +105,8 @@ class Child(contextlib.AbstractContextManager["Child"]):
 
     def _has_started(self, seconds: float) -> bool:
         with contextlib.suppress(queue.Empty):
-            self._started = self._started or isinstance(self._heard.get(timeout=seconds), Started)
+            if not self._started and isinstance(first := self._heard.get(timeout=seconds), Described):
+                self.described, self._started = first, True
         return self._started
 
     def __exit__(self, *_: object) -> None:
@@ -89,10 +114,8 @@ class Child(contextlib.AbstractContextManager["Child"]):
 
     def tell(self, message: Message) -> None:
         assert self._process.stdin is not None
-        with (
-            self._telling,
-            contextlib.suppress(BrokenPipeError, ValueError),
-        ):  # a child that has ended shows in its silence
+        # A child that has ended shows in its silence.
+        with self._telling, contextlib.suppress(BrokenPipeError, ValueError):
             self._process.stdin.write(encode(message))
             self._process.stdin.flush()
 
@@ -139,7 +162,7 @@ class Child(contextlib.AbstractContextManager["Child"]):
         try:
             self._process.wait(_CLEANUP_SECONDS if self._started else 0)
         except subprocess.TimeoutExpired:  # a wrapper or the interpreter itself hangs, outside our code
-            os.killpg(self._process.pid, signal.SIGKILL)
+            self._kill(self._process.pid, signal.SIGKILL)
             self._process.wait()
 
     def _read(self, descriptor: int) -> None:
@@ -157,31 +180,13 @@ class Child(contextlib.AbstractContextManager["Child"]):
 
 @contextlib.contextmanager
 def _reading(pipe: Path, read: Callable[[int], None]) -> Iterator[None]:
-    """A named pipe with no writer reads as ended, so this stands in for the child until it has opened its end."""
+    """A named pipe with no writer reads as ended, so this keeps it open until the child has opened its end."""
     descriptor = os.open(pipe, os.O_RDONLY | os.O_NONBLOCK)
     os.set_blocking(descriptor, True)
     with pipe.open("wb"):
         threading.Thread(target=read, args=[descriptor], daemon=True).start()
         yield
     pipe.unlink(missing_ok=True)
-
-
-def _launch(
-    python: Path, arguments: Sequence[str | Path], env: Mapping[str, str], scratch: Path, inside: bool, log: IO[bytes]
-) -> "subprocess.Popen[bytes]":
-    try:
-        # In a session of its own, Ctrl-C reaches the harness alone, which then ends it in good order.
-        return subprocess.Popen(
-            [python, PACKAGE / "in_env/start.py", "process.reaper", *arguments],
-            stdin=subprocess.PIPE,
-            stdout=log,
-            stderr=log,
-            env={**env, "TMPDIR": str(scratch)},
-            cwd=scratch if inside else None,
-            start_new_session=True,
-        )
-    except OSError as error:
-        raise TpucasesError(f"Cannot run {python}: {error.strerror}. Give --python a working one.") from error
 
 
 def _too_slow(python: Path, timeout: float, output: str) -> TpucasesError:
@@ -214,7 +219,7 @@ def broken_environment(
 
 
 class Supervisor(Child):
-    """Several threads may each run a check at once."""
+    """The harness's end of in_env/rigs/supervisor.py. Several threads may each run a check at once."""
 
     def __init__(self, python: Path, env: Mapping[str, str]) -> None:
         self._answers: dict[str, Watched] = {}

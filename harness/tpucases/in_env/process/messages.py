@@ -20,8 +20,16 @@ def decode(line: bytes) -> Any:
     return json.loads(line, object_hook=lambda part: _KINDS[part.pop("@")](**part) if "@" in part else part)
 
 
-class Started(Message):
-    """The interpreter has come as far as our code."""
+@dataclass
+class Described(Message):
+    """An environment, as its own interpreter sees it. It is every child's first message."""
+
+    python: str
+    platform: str
+    path: List[str]
+    prefix: str
+    versions: Dict[str, str]
+    executable: str = ""  # with no link in its path
 
 
 class Ready(Message):
@@ -38,6 +46,23 @@ class Refused(Message):
     """The user's input cannot be used. The text names the cause and the next step."""
 
     reason: str
+
+
+# Between the harness and a child that runs another program for it.
+
+
+@dataclass
+class Command(Message):
+    arguments: List[str]  # in these, {piped} is a path from which `piped` can be read
+    stdin: str
+    piped: str  # which never touches the disk
+
+
+@dataclass
+class Finished(Message):
+    status: int
+    stdout: str
+    stderr: str
 
 
 # Between the warm compiler, the harness that starts it, and a child that has a program.
@@ -168,18 +193,6 @@ class Compared(Message):
 @dataclass
 class Note(Message):
     text: str
-
-
-@dataclass
-class Described(Message):
-    """An environment, as its own interpreter sees it."""
-
-    python: str
-    platform: str
-    path: List[str]
-    prefix: str
-    versions: Dict[str, str]
-    executable: str = ""  # with no link in its path
 
 
 @dataclass

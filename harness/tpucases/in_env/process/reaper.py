@@ -12,25 +12,25 @@ import threading
 import time
 from typing import Collection, NoReturn
 
-from .channel import Channel
+from .channel import Channel, this_environment
 from .linux import adopt_orphans, children, signal_when_parent_ends
-from .messages import Started
 
 
-def main(module: str, scratch: str, pipe: str) -> None:
+def main(scratch: str, pipe: str, module: str = "") -> None:
     replies = os.open(pipe, os.O_WRONLY | os.O_NONBLOCK)  # which fails, and does not wait, if the harness has gone
     os.set_blocking(replies, True)
     adopt_orphans()
     pid = os.fork()
     if pid:
-        _keep(pid, scratch)
+        _reap(pid, scratch)
     signal_when_parent_ends(signal.SIGKILL)
     channel = Channel(replies)
-    channel.tell(Started())
-    importlib.import_module(".." + module, __package__).main(channel)
+    channel.tell(this_environment({}))
+    if module:
+        importlib.import_module(".." + module, __package__).main(channel)
 
 
-def _keep(pid: int, scratch: str) -> NoReturn:
+def _reap(pid: int, scratch: str) -> NoReturn:
     dismissed = threading.Event()
 
     def await_dismissal() -> None:
@@ -45,6 +45,7 @@ def _keep(pid: int, scratch: str) -> NoReturn:
 
     threading.Thread(target=await_dismissal, daemon=True).start()
     signal.signal(signal.SIGTERM, lambda *_: os.kill(pid, signal.SIGKILL))
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # it reaches one that shares the terminal, which must still clean up
     found = status = 0
     while found != pid:
         found, status = os.wait()

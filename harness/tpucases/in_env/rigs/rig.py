@@ -25,6 +25,8 @@ class EndOfCheck(BaseException):
 
 
 class Rig:
+    _quotes_python_errors = False  # whether `python` raises ChildProcessError, with the last line of the error
+
     def __init__(self, request: CheckRequest, tell: Tell) -> None:
         self._request, self._tell = request, tell
         self.tmp = Path(request.tmp)
@@ -38,9 +40,15 @@ class Rig:
 
     def python(self, code: str, env: Optional[Dict[str, str]] = None) -> str:
         """Run code in a new interpreter, and return what it prints. If a signal ends it, the check ends so too."""
-        done = subprocess.run([sys.executable, "-c", code], env={**os.environ, **(env or {})}, stdout=subprocess.PIPE)
+        command, env = [sys.executable, "-c", code], {**os.environ, **(env or {})}
+        stderr = subprocess.PIPE if self._quotes_python_errors else None
+        done = subprocess.run(command, env=env, stdout=subprocess.PIPE, stderr=stderr)
+        complaint = (done.stderr or b"").decode(errors="replace")
+        sys.stderr.write(complaint)
         if done.returncode < 0:
             os.kill(os.getpid(), -done.returncode)
+        if done.returncode and self._quotes_python_errors:
+            raise ChildProcessError(complaint.strip().rpartition("\n")[2])
         done.check_returncode()
         return done.stdout.decode().strip()
 
@@ -68,7 +76,7 @@ def _shown(value: Any) -> str:
 
 
 class Unexecuted:
-    """What a compiled call returns. The check has gone as far as it can when it asks this for a value."""
+    """What a call returns that was compiled and not executed. A check that asks it for a value can go no further."""
 
     def __getattr__(self, *_: Any, **__: Any) -> NoReturn:
         raise EndOfCheck("returned")

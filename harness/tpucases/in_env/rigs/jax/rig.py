@@ -1,9 +1,6 @@
 """JAX's rig. It is the same on every device: the virtual TPU is a backend, as a real one is."""
 
-import os
-import subprocess
-import sys
-from typing import Any, Callable, Dict, List, Optional
+from typing import Any, Callable, List
 
 import jax
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
@@ -14,6 +11,8 @@ from ..rig import Rig, RigError
 
 class JaxRig(Rig):
     """A mesh takes the place of TensorFlow's strategy."""
+
+    _quotes_python_errors = True
 
     @property
     def older_libtpu(self) -> str:
@@ -53,17 +52,6 @@ class JaxRig(Rig):
     def run(self, function: Callable[..., Any], *arguments: Any) -> Any:
         """Run one step on all the cores, each of which gets the arguments whole."""
         return self.compile(function)(*jax.device_put(arguments, NamedSharding(self.mesh(), PartitionSpec())))
-
-    def python(self, code: str, env: Optional[Dict[str, str]] = None) -> str:
-        """Run code in a new interpreter, and return what it prints. If it fails, the exception holds its last words."""
-        done = subprocess.run([sys.executable, "-c", code], env={**os.environ, **(env or {})}, capture_output=True)
-        complaint = done.stderr.decode(errors="replace")
-        sys.stderr.write(complaint)
-        if done.returncode < 0:
-            os.kill(os.getpid(), -done.returncode)
-        if done.returncode:
-            raise ChildProcessError(complaint.strip().rpartition("\n")[2])
-        return done.stdout.decode().strip()
 
 
 _INSTALL = {
