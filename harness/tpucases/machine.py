@@ -1,4 +1,8 @@
-"""Chips, and what this host has."""
+"""The TPU generations and their slices, what this machine has, and the device that the options choose.
+
+A core here is one device, as a framework counts them. Nothing here imports a framework, loads libtpu or asks the cloud
+metadata server.
+"""
 
 import os
 import platform
@@ -10,18 +14,6 @@ from pathlib import Path
 
 from .base.errors import CompilerUnavailableError, TpucasesError
 from .in_env.virtual_tpu.jax.cores import TWO_DEVICES_A_CHIP
-
-__all__ = [
-    "CHIPS",
-    "Target",
-    "choose_chip",
-    "choose_target",
-    "compiler_allowed",
-    "gpu_count",
-    "require_compiler_host",
-    "tpu_chips",
-]
-
 
 # The memory that one core's program may use, in GiB, as the compiler states it when a program is too large.
 MEMORY_GIB = {"v2": 7.48, "v3": 15.48, "v4": 30.75, "v5e": 15.75, "v5p": 95.74, "v6e": 31.25}

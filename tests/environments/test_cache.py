@@ -15,7 +15,8 @@ from package_index import PYTHON, TOYS, publish, recipe, serving, value
 from tpucases.base.errors import TpucasesError
 from tpucases.base.in_use import holding
 from tpucases.environments import cache
-from tpucases.environments.building import build, build_layer, require_intact, store_folder
+from tpucases.environments.building import build, build_layer, require_intact
+from tpucases.environments.cache import store_folder
 from tpucases.frameworks import TENSORFLOW
 
 pytestmark = pytest.mark.slow
@@ -86,13 +87,17 @@ def test_a_kill_in_the_middle_of_a_build_leaves_no_uv_running(monkeypatch):
                 pass
 
 
-def test_release_1s_folders_which_have_no_mark_are_used_and_removed(base, index):
+def test_a_whole_environment_that_has_no_mark_is_used_and_removed(base, index):
     next(base.folder.glob(".tpucases-*")).unlink()
-    (store_folder() / "tf-2.15.1-0123abcd/bin").mkdir(parents=True)
-    (store_folder() / "tf-2.15.1-0123abcd.lock").touch()
     index.asked.clear()
     assert (build(recipe("toy==1.0", "big")), index.asked) == (base, [])
-    assert cache.remove(["2.15.1.0", "toys"]) == ["tf-2.15.1-0123abcd", "toys"]
+    assert cache.remove(["toys"]) == ["toys"]
+    assert os.listdir(store_folder()) == []
+
+
+def test_an_unfinished_build_is_removed_by_any_spelling_of_its_version():
+    cache.make(store_folder() / "tf-2.15.1-0123abcd")
+    assert cache.remove(["2.15.1.0"]) == ["tf-2.15.1-0123abcd"]
     assert os.listdir(store_folder()) == []
 
 
@@ -168,7 +173,7 @@ def test_a_cache_works_when_moved_even_to_a_name_with_accents(base, tmp_path, mo
     assert (value(layer, "toy.VERSION, big.VERSION", env={"LC_ALL": "C"}), index.asked) == ("2.0 1.0", [])
 
 
-def test_release_1s_absolute_link_is_made_anew(base):
+def test_a_wrong_link_to_the_base_is_made_anew(base):
     layer = build_layer(base, ["toy==2.0"])
     (layer.site_packages / "tpucases-base.pth").write_text("import site; site.addsitedir('/where/it/was')\n")
     assert value(build_layer(base, ["toy==2.0"]), "big.VERSION") == "1.0"

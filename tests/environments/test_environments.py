@@ -11,7 +11,8 @@ from package_index import TOYS, publish, recipe, serving, value
 
 from tpucases.base.errors import BrokenEnvironmentError, TpucasesError
 from tpucases.environments import cache, releases
-from tpucases.environments.building import build, build_layer, store_folder
+from tpucases.environments.building import build, build_layer
+from tpucases.environments.cache import store_folder
 from tpucases.environments.recipes import jax_recipe, tensorflow_recipe
 
 PUBLISHED = {**TOYS, "tensorflow": ["2.14.0", "2.15.0rc1", "2.15.0", "2.15.1", "2.16.1"]}

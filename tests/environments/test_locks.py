@@ -12,15 +12,14 @@ from tpucases.environments.recipes import (
     LOCKS,
     OLDER_JAXLIB,
     jax_recipe,
-    locked_jax_versions,
     locked_versions,
     tensorflow_recipe,
 )
 
 ARM = {"arm64": "aarch64-apple-darwin", "aarch64": "aarch64-manylinux_2_28"}
 WITH_ARM_WHEELS = [
-    *map(tensorflow_recipe, locked_versions()[3:]),
-    *map(jax_recipe, locked_jax_versions()),
+    *map(tensorflow_recipe, locked_versions("tf")[3:]),
+    *map(jax_recipe, locked_versions("jax")),
     OLDER_JAXLIB,
 ]
 
@@ -37,14 +36,14 @@ def test_a_lock_resolves_on_arm_with_wheels_and_lacks_nothing(recipe, machine):
     assert sorted(resolved.split()) == sorted(pins)
 
 
-@pytest.mark.parametrize("version", locked_versions())
+@pytest.mark.parametrize("version", locked_versions("tf"))
 def test_addons_are_left_out_where_the_project_leaves_them_out(version):
     held = {machine: " ".join(tensorflow_recipe(version).locked(machine)) for machine in ("x86_64", *ARM)}
     assert [machine for machine, pins in held.items() if "tensorflow-addons" not in pins] == ["aarch64"]
 
 
 def test_locks_hold_pins_and_no_address():
-    assert locked_versions() == ["2.1.0", "2.4.4", "2.9.3", "2.15.1", "2.19.1", "2.22.0"]
+    assert locked_versions("tf") == ["2.1.0", "2.4.4", "2.9.3", "2.15.1", "2.19.1", "2.22.0"]
     for lock in LOCKS.iterdir():
         for line in lock.read_text().splitlines():
             assert re.fullmatch(r"#[^/]*(/lock\.py.*)?|[\w.-]+==[\w.]+(; [^/]+)?", line), lock

@@ -13,7 +13,8 @@ from package_index import TOYS, publish, recipe, serving, value
 
 from tpucases.base.errors import TpucasesError
 from tpucases.environments import cache
-from tpucases.environments.building import build, build_layer, store_folder
+from tpucases.environments.building import build, build_layer
+from tpucases.environments.cache import store_folder
 
 pytestmark = pytest.mark.slow
 

@@ -121,7 +121,7 @@ def test_a_write_that_fails_replaces_no_file(tmp_path):
 
 def test_every_baseline_that_needs_no_libtpu_is_of_todays_catalogue():
     found = [run for run in baselines.read_all().values() if not run.environment.needs_libtpu]
-    assert {run.environment.version for run in found} >= {*locked_versions(), *JAX.releases.locked()}
+    assert {run.environment.version for run in found} >= {*locked_versions("tf"), *JAX.releases.locked()}
     cases = catalog.load()
     for run in found:
         own = catalog.runnable(catalog.of_framework(cases, run.environment.framework))

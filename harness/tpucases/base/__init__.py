@@ -1,4 +1,4 @@
-"""The ground: errors, atomic files and the terminal."""
+"""What every other package uses: errors, files, the terminal, and masking secrets."""
 
 from .errors import BrokenEnvironmentError, TpucasesError
 from .files import write_atomically

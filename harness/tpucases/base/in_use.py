@@ -1,4 +1,4 @@
-"""Locks that last as long as a piece of work, however deep in it they were taken."""
+"""Keeps each environment that a command uses locked until the command ends, so that no other run removes it."""
 
 import contextlib
 import os
@@ -11,7 +11,7 @@ _collecting: list["Holds"] = []
 
 
 class Holds:
-    """By folder, a descriptor that keeps its lock alive."""
+    """The locks of one piece of work: by folder, a descriptor that keeps its lock alive."""
 
     def __init__(self) -> None:
         self.descriptors: dict[Path, int] = {}

@@ -1,4 +1,4 @@
-"""From facts to problems, each with its case and the command that mends it."""
+"""From facts to problems, each with its case and the command that mends it; the shared rules; and the report's text."""
 
 import importlib
 import os

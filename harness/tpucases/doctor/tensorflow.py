@@ -6,14 +6,15 @@ from collections.abc import Iterator
 from packaging.specifiers import SpecifierSet
 
 from ..catalog import affecting, explaining
+from ..catalog.case import Sign
 from ..explanation import explain
 from ..frameworks import TENSORFLOW
+from ..in_env.versions import release
 from .facts import Facts, Import
 from .problems import Problem, holders, library_paths, pip
 
 # The pair with a public record of running on a chip, which docs/hardware.md cites.
 _TPU_BUILD, _ITS_LIBTPU = "tensorflow-tpu==2.19.1", "libtpu==0.0.10"
-_WITH_NO_WHEEL = SpecifierSet(">=3.13.0a0")  # Pythons
 _NEWER_THAN_ANY_THAT_IMPORTS = SpecifierSet(">0.0.23")
 
 
@@ -25,15 +26,16 @@ def _replace(facts: Facts, *requirements: str) -> str:
 
 
 def _tpu_stack(facts: Facts) -> str:
-    if not _WITH_NO_WHEEL.contains(facts.python):
+    if release(facts.python) < (3, 13):  # later Pythons have no wheel of it
         return _replace(facts, _TPU_BUILD, _ITS_LIBTPU)
     uv = "python -m uv" if facts.built_as else shlex.join([facts.interpreter, "-m", "uv"])
     make = f"{pip(facts, 'install', 'uv')} && {uv} venv --seed --python 3.11 tpu-env"
     return f"{make} && tpu-env/bin/python -m pip install {_TPU_BUILD} {_ITS_LIBTPU}"
 
 
-def _minor(version: str | None) -> str:
-    return ".".join((version or "").split(".")[:2])
+def _known(sign: Sign, problem: str, command: str) -> Problem:
+    """With the case that has this among its `SIGNS`."""
+    return Problem(explaining(sign).id, problem, command)
 
 
 def _tensorflow(facts: Facts) -> Iterator[Problem]:
@@ -53,14 +55,10 @@ def _tensorflow(facts: Facts) -> Iterator[Problem]:
             command = pip(facts, "install", "--force-reinstall", *(same[:1] or ["tensorflow"]))
             yield Problem(case, f"TensorFlow does not import. {found.error}", command)
     elif facts.chips and not found.libtpu and not _lacks_libtpu(facts):
-        yield Problem(
-            explaining("no-tpu-kernels").id,
-            "This machine has a TPU, and this TensorFlow has no TPU kernels.",
-            right_build,
-        )
+        yield _known("no-tpu-kernels", "This machine has a TPU, and this TensorFlow has no TPU kernels.", right_build)
     elif found.libtpu and not facts.chips and "tensorflow-tpu" in facts.packages and not facts.made_by_tpucases:
         problem = "This is the TPU build, which has no XLA for the CPU, and this machine has no TPU."
-        yield Problem(explaining("tpu-build-with-no-chip").id, problem, _replace(facts, f"tensorflow=={found.version}"))
+        yield _known("tpu-build-with-no-chip", problem, _replace(facts, f"tensorflow=={found.version}"))
 
 
 def _lacks_libtpu(facts: Facts) -> bool:
@@ -70,7 +68,7 @@ def _lacks_libtpu(facts: Facts) -> bool:
 def _right_libtpu(facts: Facts) -> str:
     if "TPU_LIBRARY_PATH" in facts.variables:
         return "unset TPU_LIBRARY_PATH"
-    is_advised = _minor(facts.packages.get("tensorflow-tpu")) == "2.19"
+    is_advised = release(facts.packages.get("tensorflow-tpu", "")) == (2, 19)
     return pip(facts, "install", _ITS_LIBTPU) if is_advised else _tpu_stack(facts)
 
 
@@ -80,26 +78,21 @@ def _libtpu(facts: Facts) -> Iterator[Problem]:
     if not build or not facts.chips or facts.imports["tensorflow"].error or "TPU_LIBRARY_PATH" in facts.variables:
         return
     if _lacks_libtpu(facts):
-        yield Problem(
-            explaining("wrong-libtpu").id, "tensorflow-tpu needs libtpu, which is not installed.", _right_libtpu(facts)
-        )
+        yield _known("wrong-libtpu", "tensorflow-tpu needs libtpu, which is not installed.", _right_libtpu(facts))
     elif libtpu and _NEWER_THAN_ANY_THAT_IMPORTS.contains(libtpu, prereleases=True):
         problem = f"libtpu {libtpu} is newer than any that tensorflow-tpu {build} is known to import with."
-        yield Problem(explaining("wrong-libtpu").id, problem, _right_libtpu(facts))
-    elif _minor(build) == "2.20":
+        yield _known("wrong-libtpu", problem, _right_libtpu(facts))
+    elif release(build) == (2, 20):
         problem = f"tensorflow-tpu {build} is known only to import. Kaggle dropped it, as it found no TPU there."
-        yield Problem(explaining("wrong-libtpu").id, problem, _tpu_stack(facts))
+        yield _known("wrong-libtpu", problem, _tpu_stack(facts))
 
 
 def _keras(facts: Facts) -> Iterator[Problem]:
     keras = facts.imports.get("keras", Import())
-    keras2 = pip(facts, "install", "--no-deps", f"tf-keras=={_minor(facts.imports['tensorflow'].version)}.*")
     if keras.error and "TF_USE_LEGACY_KERAS" in facts.variables:
-        yield Problem(
-            explaining("no-keras2").id,
-            f"TF_USE_LEGACY_KERAS is set, and Keras 2 does not import. {keras.error}",
-            keras2,
-        )
+        minor = ".".join(map(str, release(facts.imports["tensorflow"].version or "")))
+        keras2 = pip(facts, "install", "--no-deps", f"tf-keras=={minor}.*")
+        yield _known("no-keras2", f"TF_USE_LEGACY_KERAS is set, and Keras 2 does not import. {keras.error}", keras2)
     elif keras.error:
         yield Problem(
             None, f"Keras does not import. {keras.error}", pip(facts, "install", "--force-reinstall", "keras")
@@ -115,18 +108,16 @@ def _addons(facts: Facts) -> Iterator[Problem]:
     # Our own environments hold it on purpose, for the case that shows this very failure.
     if addons.error and not facts.made_by_tpucases:
         problem = f"tensorflow-addons does not import with this TensorFlow, and has no further releases. {addons.error}"
-        yield Problem(explaining("broken-addons").id, problem, pip(facts, "uninstall", "-y", "tensorflow-addons"))
+        yield _known("broken-addons", problem, pip(facts, "uninstall", "-y", "tensorflow-addons"))
 
 
 def _variables(facts: Facts) -> Iterator[Problem]:
     variables = facts.variables
     if facts.chips and variables.get("TPU_LOAD_LIBRARY") == "0" and variables.get("TPU_NAME", "local") == "local":
         problem = "TPU_LOAD_LIBRARY=0 hides this machine's TPU. It is meant for the coordinator of a pod."
-        yield Problem(explaining("no-tpu-kernels").id, problem, "unset TPU_LOAD_LIBRARY")
+        yield _known("no-tpu-kernels", problem, "unset TPU_LOAD_LIBRARY")
     if variables.get("TPU_NAME") == "local" and not facts.chips:
-        yield Problem(
-            explaining("no-tpu-kernels").id, "TPU_NAME is `local`, and this machine has no TPU.", "unset TPU_NAME"
-        )
+        yield _known("no-tpu-kernels", "TPU_NAME is `local`, and this machine has no TPU.", "unset TPU_NAME")
 
 
 def _build(facts: Facts) -> Iterator[Problem]:

@@ -1,4 +1,4 @@
-"""The cache of built environments. A folder counts only once its manifest, which is written last, exists.
+"""Build an environment, or find it in the cache.
 
 What is built or found here stays in use, and so cannot be removed, until the work that asked for it ends.
 """
@@ -6,7 +6,9 @@ What is built or found here stays in use, and so cannot be removed, until the wo
 import contextlib
 import errno
 import fcntl
+import os
 import random
+import shutil
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -19,23 +21,10 @@ from ..base.in_use import hold, is_held
 from ..base.masking import without_credentials
 from ..base.terminal import notice
 from . import cache, uv
-from .cache import (
-    Built,
-    Manifest,
-    damage,
-    discard,
-    exclusive,
-    folder_for,
-    link_to,
-    read_built,
-    read_manifest,
-    store_folder,
-)
+from .cache import Built, Manifest, damage, folder_for, link_to, read_built
 from .pins import package_of, parse_pin, shown, stamp
 from .recipes import Recipe, Request
 from .uv_errors import DISK_FULL
-
-__all__ = ["Built", "build", "build_layer", "find", "find_layer", "require_intact", "store_folder", "use_named"]
 
 # These decide what a release's environment is. A pin on top may move any other package to make room for itself.
 _DEFINING = ("tensorflow", "tensorflow-tpu", "tf-keras", "tensorflow-addons", "jax")
@@ -87,31 +76,36 @@ def find_layer(base: Built, extra: Sequence[str]) -> Built | None:
     return _found(_layer(base, extra)[2])
 
 
-def use_named(python: Path) -> None:
-    """For `--python`, which may name a built environment, by any path."""
-    folder = _home_of(python)
-    if not cache.is_ours(folder):
-        return
-    manifest = read_manifest(folder)
-    for one in [folder, *([folder.with_name(manifest.base)] if manifest and manifest.base else [])]:
-        if not _found(one):
+def existing_python(named: Path) -> Path:
+    """The interpreter that `--python` names. It may be that of a built environment, by any path."""
+    # A Path drops the "./" that tells a file here from a command.
+    found = shutil.which(named / "bin" / "python" if named.is_dir() else named) or shutil.which(named.absolute())
+    if found is None:
+        raise TpucasesError(f"--python {named}: no such interpreter. Give the path of an environment's bin/python.")
+    # Not resolved: a virtual environment's interpreter is a link that must be run under its own name.
+    python = Path(os.path.abspath(found))
+    folder: Path | None = home if cache.is_ours(home := _home_of(python)) else None
+    while folder:
+        if not (built := _found(folder)):
             raise TpucasesError(
-                f"--python {python}: the environment {one.name} is damaged, or another run is building it. "
+                f"--python {python}: the environment {folder.name} is damaged, or another run is building it. "
                 "Choose it with --tf or --jax, and any --with, and it is built again."
             )
+        folder = built.base_folder
+    return python
 
 
 def require_intact(python: Path) -> None:
     """After a run. No lock stops `rm`, and what fails in an environment that was deleted under it is no finding."""
     folder: Path | None = _home_of(Path(python))
     while folder and is_held(folder):
-        manifest = read_manifest(folder)
-        if lost := damage(Built(folder, manifest)) if manifest else "it is gone":
+        built = read_built(folder)
+        if lost := damage(built) if built else "it is gone":
             raise TpucasesError(
                 f"The environment {folder.name} was damaged during the run ({lost}), so the results mean nothing. "
                 "Run the command again, and it is rebuilt."
             )
-        folder = folder.with_name(manifest.base) if manifest and manifest.base else None
+        folder = built.base_folder if built else None
 
 
 def _home_of(python: Path) -> Path:
@@ -132,19 +126,25 @@ def _found(folder: Path, stamps: Sequence[str] = ()) -> Built | None:
         return None
     with contextlib.suppress(BlockingIOError), cache.shared(folder) as lock:
         built = read_built(folder)
-        if built and (not stamps or built.manifest.stamps == stamps):
+        if built and not _why_unusable(built, stamps):
             if lock is not None:
                 hold(folder, lock)
             return built
     return None
 
 
+def _why_unusable(built: Built, stamps: Sequence[str]) -> str:
+    changed = stamps and built.manifest.stamps != stamps
+    return damage(built) or ("the code at a pin's address has changed" if changed else "")
+
+
 def _cached(folder: Path, fill: Callable[[Path], Manifest], stamps: Sequence[str] = ()) -> Built:
-    """The lock is polled: the run that has it to build keeps a share afterwards, so a wait to have it alone is vain."""
+    """The lock is polled. A run that builds keeps a shared lock afterwards, so a blocking wait might never end."""
     waited = False
     while not (built := _found(folder, stamps)):
         try:
-            built = _built_anew(folder, fill, stamps)
+            if built := _built_anew(folder, fill, stamps):
+                break
         except BlockingIOError:
             if not waited:
                 notice(f"Waiting for another run, which is building or using {folder.name}")
@@ -154,23 +154,19 @@ def _cached(folder: Path, fill: Callable[[Path], Manifest], stamps: Sequence[str
             full = error.errno in (errno.ENOSPC, errno.EDQUOT)
             cause = DISK_FULL if full else f"{error.strerror}. Point TPUCASES_CACHE at a folder that you can write to"
             raise TpucasesError(f"Cannot build {folder}: {cause}.") from error
-        if built:
-            break
     return built
 
 
 def _built_anew(folder: Path, fill: Callable[[Path], Manifest], stamps: Sequence[str]) -> Built | None:
     """None if it is to be looked for again."""
     cache.make(folder)
-    with exclusive(folder) as lock:
-        if manifest := read_manifest(folder):
-            changed = stamps and manifest.stamps != stamps
-            why = damage(Built(folder, manifest)) or ("the code at a pin's address has changed" if changed else "")
-            if not why:
+    with cache.exclusive(folder) as lock:
+        if old := read_built(folder):
+            if not (why := _why_unusable(old, stamps)):
                 return None
-            notice(f"The environment {manifest.name} is built again: {why}.")
+            notice(f"The environment {old.manifest.name} is built again: {why}.")
         if folder.is_symlink():
-            discard(folder)
+            cache.discard(folder)
             return None
         try:
             cache.empty(folder)
@@ -178,7 +174,7 @@ def _built_anew(folder: Path, fill: Callable[[Path], Manifest], stamps: Sequence
             write_atomically({folder / MANIFEST: msgspec.json.encode(manifest).decode()})
         except BaseException:
             with contextlib.suppress(OSError):
-                discard(folder)
+                cache.discard(folder)
             raise
         fcntl.flock(lock, fcntl.LOCK_SH)
         hold(folder, lock)

@@ -1,4 +1,9 @@
-"""One built environment, and whether it is still whole."""
+"""The cache of built environments: which folders are ours, whether one is whole, who is using it, and removing it.
+
+A mark is the first thing put in a folder and the last thing taken from it. It is also the folder's lock: runs that use
+the environment share it, and building or removing needs it alone. The manifest is written last, so a folder without
+one is an unfinished build.
+"""
 
 import contextlib
 import csv
@@ -44,18 +49,17 @@ class Built:
     def site_packages(self) -> Path:
         return next(self.folder.glob("lib/python*/site-packages"))
 
-
-def read_manifest(folder: Path) -> Manifest | None:
-    try:
-        return msgspec.json.decode((folder / MANIFEST).read_bytes(), type=Manifest)
-    except (OSError, msgspec.DecodeError):
-        return None
+    @property
+    def base_folder(self) -> Path | None:
+        return self.folder.with_name(self.manifest.base) if self.manifest.base else None
 
 
 def read_built(folder: Path) -> Built | None:
-    """The environment in this folder, unless its build never finished or it has been damaged since."""
-    manifest = read_manifest(folder)
-    return Built(folder, manifest) if manifest and not damage(Built(folder, manifest)) else None
+    """None if its build never finished. It may have been damaged since."""
+    try:
+        return Built(folder, msgspec.json.decode((folder / MANIFEST).read_bytes(), type=Manifest))
+    except (OSError, msgspec.DecodeError):
+        return None
 
 
 def link_to(base: Built, layer: Built) -> tuple[Path, str]:
@@ -77,12 +81,11 @@ def damage(built: Built) -> str:
         if not any(path.exists() for path in built.folder.glob(part)):
             return f"{part} is gone"
     own = set(built.manifest.pins)
-    if built.manifest.base:
-        folder = built.folder.with_name(built.manifest.base)
-        if not (manifest := read_manifest(folder)) or not any(folder.glob("lib/python*/site-packages")):
-            return f"its base, {built.manifest.base}, is gone"
-        own -= set(manifest.pins)
-        link, text = link_to(Built(folder, manifest), built)
+    if folder := built.base_folder:
+        if not (base := read_built(folder)) or not any(folder.glob("lib/python*/site-packages")):
+            return f"its base, {folder.name}, is gone"
+        own -= set(base.manifest.pins)
+        link, text = link_to(base, built)
         if not link.is_file() or link.read_bytes() != text.encode():
             return "its link to its base is out of date"
     packages = built.site_packages
@@ -102,9 +105,6 @@ def _first_lost(packages: Path, record: Path) -> str | None:
     return next((name for name in files if not os.path.exists(b"%s/%s" % (root, name.encode()))), None)
 
 
-_UNMARKED = re.compile(r"((tf|jax)-\d|tpu-|older-).*-[0-9a-f]{8}")
-
-
 def store_folder() -> Path:
     return cache_folder() / "environments"
 
@@ -115,12 +115,11 @@ def folder_for(name: str, identity: Sequence[str]) -> Path:
 
 
 def is_ours(folder: Path) -> bool:
-    """A copy under another name is the user's. Release 1 left no mark, but a manifest inside or a lock beside."""
+    """By its mark, or else by its manifest. A copy under another name is the user's."""
     if os.path.isfile(_mark(folder)):
         return True
-    if manifest := read_manifest(folder):
-        return bool(re.fullmatch(rf"{re.escape(_slug(manifest.name))}-[0-9a-f]{{8}}", folder.name))
-    return bool(_UNMARKED.fullmatch(folder.name)) and os.path.isdir(folder) and os.path.isfile(_old_lock(folder))
+    built = read_built(folder)
+    return bool(built and re.fullmatch(rf"{re.escape(_slug(built.manifest.name))}-[0-9a-f]{{8}}", folder.name))
 
 
 def make(folder: Path) -> None:
@@ -187,7 +186,6 @@ def discard(folder: Path) -> None:
         _mark(folder).unlink(missing_ok=True)
         with contextlib.suppress(OSError):  # another run may have begun to build there
             folder.rmdir()
-    _old_lock(folder).unlink(missing_ok=True)
 
 
 def _slug(name: str) -> str:
@@ -198,11 +196,9 @@ def _mark(folder: Path) -> Path:
     return folder / f".tpucases-{folder.name}"
 
 
-def _old_lock(folder: Path) -> Path:
-    return folder.with_name(f"{folder.name}.lock")
-
-
 class Entry(msgspec.Struct, frozen=True):
+    """A line of `tpucases envs`."""
+
     name: str
     path: str
     bytes: int
@@ -214,30 +210,31 @@ class Entry(msgspec.Struct, frozen=True):
 def entries(release: str = "") -> list[Entry]:
     """`release` narrows them to one framework or release, as in "jax" or "jax-0.6.2"."""
     found = []
-    for folder in _folders(release):
-        manifest = read_manifest(folder)
-        name, base = (manifest.name, manifest.base) if manifest else (folder.name, None)
-        lost = damage(Built(folder, manifest)) if manifest else ""
-        found.append(Entry(name, str(folder), _size(folder), bool(manifest) and not lost, base, lost))
+    for folder, built in _contents(release).items():
+        lost, base = (damage(built), built.manifest.base) if built else ("", None)
+        found.append(Entry(_label(folder, built), str(folder), _size(folder), bool(built) and not lost, base, lost))
     return found
 
 
 def remove(names: Sequence[str] | None, release: str = "") -> list[str]:
     """Remove these environments, or all for None, and the layers that rest on them. Return the names removed."""
-    manifests = {folder: read_manifest(folder) for folder in _folders(release)}
-    labels = {folder: manifest.name if manifest else folder.name for folder, manifest in manifests.items()}
+    contents = _contents(release)
+    labels = {folder: _label(folder, built) for folder, built in contents.items()}
     chosen = set(labels) if names is None else set()
     for name in names or ():
         matching = {folder for folder, label in labels.items() if _is_called(name, folder, label)}
         if not matching:
             raise TpucasesError(f"No environment is named {name!r}. There are: {', '.join(labels.values()) or 'none'}.")
         chosen |= matching
-    bases = {folder.name for folder in chosen}
-    layers = [folder for folder, manifest in manifests.items() if manifest and manifest.base in bases]
+    layers = [folder for folder, built in contents.items() if built and built.base_folder in chosen]
     removed = {folder: labels[folder] for folder in [*layers, *sorted(chosen)]}
     if removed:
         _remove_all_or_none(removed)
     return list(removed.values())
+
+
+def _label(folder: Path, built: Built | None) -> str:
+    return built.manifest.name if built else folder.name
 
 
 def _is_called(name: str, folder: Path, label: str) -> bool:
@@ -266,8 +263,9 @@ def _remove_all_or_none(labels: dict[Path, str]) -> None:
             raise TpucasesError(f"Cannot remove {folder}: {error.strerror}. Check who may write there.") from error
 
 
-def _folders(release: str) -> list[Path]:
-    return sorted(filter(is_ours, store_folder().glob(f"{release}[-+]*" if release else "*")))
+def _contents(release: str) -> dict[Path, Built | None]:
+    folders = filter(is_ours, store_folder().glob(f"{release}[-+]*" if release else "*"))
+    return {folder: read_built(folder) for folder in sorted(folders)}
 
 
 def _size(folder: Path) -> int:

@@ -13,7 +13,8 @@ from ..in_env.process.messages import ServeCompiler
 from ..machine import compiler_allowed, require_compiler_host
 from ..processes import Child, SilenceError, import_timeout
 from . import fingerprint
-from .building import Built, build, build_layer, find
+from .building import build, build_layer, find
+from .cache import Built
 from .recipes import NOT_ON_LINUX_ARM, Recipe, Request
 from .uv_errors import NOT_OFFERED, UnresolvedError, UvError
 
@@ -106,7 +107,10 @@ _INHERITED = ("PATH", "LIBTPU_INIT_ARGS")  # the second holds the compiler's fla
 
 
 class WarmCompiler(contextlib.AbstractContextManager["WarmCompiler"]):
-    """A child compiles by giving `address` to `compile_program`. libtpu is loaded at the first program not cached."""
+    """The harness's end of the compiler's server, which stays up between programs.
+
+    A child compiles by giving `address` to `compile_program`. libtpu is loaded at the first program not cached.
+    """
 
     def __init__(self, compiler: Compiler, remember: bool = True) -> None:
         python, self.is_fake = compiler.python, bool(compiler.fake_worker)

@@ -1,4 +1,4 @@
-"""What must be unchanged for a cached answer to hold."""
+"""Hashes of an environment and of tpucases itself. A cached answer holds while both are unchanged."""
 
 import contextlib
 import hashlib

@@ -89,7 +89,7 @@ def _fetch(index: Index, package: str, settings: Settings) -> ProjectPage | None
             timeout=_SECONDS,
         )
     # PyTorch's index answers 403 for a package that it lacks, and uv knows that.
-    unknown = (404, *index.passed_over, *([403] if "pytorch" in (address.hostname or "").split(".") else []))
+    unknown = (404, *index.ignore_error_codes, *([403] if "pytorch" in (address.hostname or "").split(".") else []))
     if answer.status_code in unknown and not index.flat:
         return None
     answer.raise_for_status()

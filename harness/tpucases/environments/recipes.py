@@ -1,6 +1,7 @@
-"""What goes into the environment of each TensorFlow release."""
+"""What goes into the environment of each release of TensorFlow and of JAX."""
 
 import platform
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import timedelta
@@ -10,12 +11,12 @@ from packaging.markers import Marker
 from packaging.version import Version
 
 from ..base.errors import TpucasesError
-from .releases import Release, find_release, parse_version, published, spelled_plainly
+from .releases import Release, find_release, parse_version, published
 
-DEFAULT_TENSORFLOW = "2.22.0"
 LOCKS = Path(__file__).with_name("locks")
 NOT_ON_LINUX_ARM = "platform_machine != 'aarch64'"  # tensorflow-addons has no wheel for it
 
+DEFAULT_TENSORFLOW = "2.22.0"
 # By the first minor version that a row holds for: the Pythons, best first, and the tensorflow-addons of that time.
 # The best Python is the newest one for which that tensorflow-addons has wheels.
 _ERAS: dict[int, tuple[tuple[str, ...], str]] = {
@@ -34,7 +35,18 @@ _ERAS: dict[int, tuple[tuple[str, ...], str]] = {
     20: (("3.11", "3.12", "3.13", "3.10"), "0.23.0"),
 }
 _FIRST_WITH_KERAS_3 = 16
-# Companions such as Keras often follow a TensorFlow release by some days.
+
+# Not the newest, with which no release of Flax NNX imports yet.
+DEFAULT_JAX = "0.12.1"
+# Before it, `jax[tpu]` asks for a libtpu that the package index does not have.
+OLDEST_JAX = Version("0.5.3")
+
+# By the first minor version that a row holds for: the Pythons that JAX and its libtpu support, best first.
+_JAX_PYTHONS = {5: ("3.11", "3.12", "3.10", "3.13"), 7: ("3.11", "3.12", "3.13"), 11: ("3.12", "3.13", "3.14")}
+# By locked release: the libtpu with which its baseline was recorded.
+_LIBTPU = {"0.6.2": "0.0.17", "0.12.1": "0.0.53.3", "0.12.2": "0.0.55"}
+
+# Companions such as Keras and Flax often follow a release by some days.
 _GRACE = timedelta(days=30)
 
 
@@ -70,21 +82,40 @@ class Recipe:
         return [pin for pin, _, marker in pins if not marker or Marker(marker).evaluate(system)]
 
 
-def locked_versions() -> list[str]:
-    return sorted((lock.stem.removeprefix("tf-") for lock in LOCKS.glob("tf-[0-9]*.txt")), key=Version)
+# Older than that of every JAX that can be built, for the case of versions out of step.
+OLDER_JAXLIB = Recipe("older-jaxlib", ("3.11", "3.12", "3.13"), lambda: Request(("jaxlib==0.5.1",)), "0.6 GB")
+
+
+def locked_versions(flag: str) -> list[str]:
+    """Those of "tf" or of "jax"."""
+    return sorted((lock.stem.removeprefix(f"{flag}-") for lock in LOCKS.glob(f"{flag}-[0-9]*.txt")), key=Version)
+
+
+def _version_of(package: str, text: str) -> Version:
+    """With three numbers, as locks and environments are named: 2.15 is 2.15.0, and 2.15.1.0 is 2.15.1."""
+    version = parse_version(text) or find_release(package, text).version
+    numbers = [*version.release, 0, 0]
+    while len(numbers) > 3 and not numbers[-1]:
+        numbers.pop()
+    return Version(re.sub(r"\d+(\.\d+)*(?![\d!])", ".".join(map(str, numbers)), str(version), count=1))
+
+
+def _cutoff(*releases: Release) -> str | None:
+    """A mirror may give no upload dates, and uv would then exclude every file."""
+    dates = [release.published for release in releases if release.published]
+    return (max(dates) + _GRACE).date().isoformat() if dates else None
 
 
 def tensorflow_recipe(text: str) -> Recipe:
-    version = spelled_plainly(parse_version(text) or find_release("tensorflow", text).version)
+    version = _version_of("tensorflow", text)
     if version.major != 2:
-        raise TpucasesError(f"TensorFlow {text} is not a 2.x release. Try one of {', '.join(locked_versions())}.")
+        raise TpucasesError(f"TensorFlow {text} is not a 2.x release. Try one of {', '.join(locked_versions('tf'))}.")
     pythons, addons = _ERAS[max(first for first in _ERAS if first <= version.minor)]
-    return Recipe(f"tf-{version}", pythons, lambda: _contemporaries(version, addons))
+    return Recipe(f"tf-{version}", pythons, lambda: _tensorflow_request(version, addons))
 
 
-def _contemporaries(version: Version, addons: str) -> Request:
-    tensorflow = find_release("tensorflow", str(version))
-    releases = [tensorflow, find_release("tensorflow-addons", addons)]
+def _tensorflow_request(version: Version, addons: str) -> Request:
+    releases = [find_release("tensorflow", str(version)), find_release("tensorflow-addons", addons)]
     requirements = [
         f"tensorflow=={version}",
         f"tensorflow-addons=={addons}; python_version < '3.12' and {NOT_ON_LINUX_ARM}",
@@ -92,10 +123,7 @@ def _contemporaries(version: Version, addons: str) -> Request:
     if tf_keras := _tf_keras_for(version):
         releases.append(tf_keras)
         requirements.append(f"tf-keras=={tf_keras.version}")
-    dates = [release.published for release in releases if release.published]
-    # A mirror may give no upload dates, and uv would then exclude every file.
-    cutoff = (max(dates) + _GRACE).date().isoformat() if dates else None
-    return Request(tuple(requirements), cutoff)
+    return Request(tuple(requirements), _cutoff(*releases))
 
 
 def _tf_keras_for(version: Version) -> Release | None:
@@ -110,44 +138,25 @@ def _tf_keras_for(version: Version) -> Release | None:
     return matching[-1] if matching else None
 
 
-# Not the newest, with which no release of Flax NNX imports yet.
-DEFAULT_JAX = "0.12.1"
-# Before it, `jax[tpu]` asks for a libtpu that the package index does not have.
-OLDEST_JAX = Version("0.5.3")
-
-# By the first minor version that a row holds for: the Pythons that JAX and its libtpu support, best first.
-_PYTHONS = {5: ("3.11", "3.12", "3.10", "3.13"), 7: ("3.11", "3.12", "3.13"), 11: ("3.12", "3.13", "3.14")}
-# By locked release: the libtpu with which its baseline was recorded.
-_LIBTPU = {"0.6.2": "0.0.17", "0.12.1": "0.0.53.3", "0.12.2": "0.0.55"}
-# Flax and Keras often follow a JAX release by some days.
-_GRACE = timedelta(days=30)
-
-# Older than that of every JAX that can be built, for the case of versions out of step.
-OLDER_JAXLIB = Recipe("older-jaxlib", ("3.11", "3.12", "3.13"), lambda: Request(("jaxlib==0.5.1",)), "0.6 GB")
-
-
-def locked_jax_versions() -> list[str]:
-    return sorted((lock.stem.removeprefix("jax-") for lock in LOCKS.glob("jax-[0-9]*.txt")), key=Version)
-
-
 def jax_recipe(text: str) -> Recipe:
     """That JAX, with the Keras, Flax and Optax of its time. It has no libtpu: `libtpu_pin` adds that as a layer."""
-    version = spelled_plainly(parse_version(text) or find_release("jax", text).version)
+    version = _version_of("jax", text)
     if version < OLDEST_JAX:
         raise TpucasesError(
             f"JAX {text} is older than {OLDEST_JAX}, the first whose libtpu is on the package index. "
-            f"Try one of {', '.join(locked_jax_versions())}."
+            f"Try one of {', '.join(locked_versions('jax'))}."
         )
-    pythons = _PYTHONS[max(first for first in _PYTHONS if version.major or first <= version.minor)]
-    return Recipe(f"jax-{version}", pythons, lambda: _jax_contemporaries(version), "about 0.8 GB")
+    pythons = _JAX_PYTHONS[max(first for first in _JAX_PYTHONS if version.major or first <= version.minor)]
+    wanted = (f"jax=={version}", "keras", "scipy", "flax", "optax")  # Keras imports SciPy, which a newer JAX lacks
+    return Recipe(f"jax-{version}", pythons, lambda: _jax_request(version, *wanted), "about 0.8 GB")
 
 
 def bare_jax_recipe(text: str) -> Recipe:
     """Enough to ask a release for its names, which one that is too old for a TPU can still tell."""
-    version = spelled_plainly(parse_version(text) or find_release("jax", text).version)
+    version = _version_of("jax", text)
     if version >= OLDEST_JAX:
         return jax_recipe(text)
-    return Recipe(f"jax-{version}", ("3.11", "3.10"), lambda: _of_its_time(version, f"jax[cpu]=={version}"), "0.6 GB")
+    return Recipe(f"jax-{version}", ("3.11", "3.10"), lambda: _jax_request(version, f"jax[cpu]=={version}"), "0.6 GB")
 
 
 def libtpu_pin(jax: str) -> str:
@@ -155,12 +164,5 @@ def libtpu_pin(jax: str) -> str:
     return f"libtpu=={_LIBTPU[jax]}" if jax in _LIBTPU else f"jax[tpu]=={jax}"
 
 
-def _jax_contemporaries(version: Version) -> Request:
-    # Keras imports SciPy on JAX, which newer releases of JAX no longer bring.
-    return _of_its_time(version, f"jax=={version}", "keras", "scipy", "flax", "optax")
-
-
-def _of_its_time(version: Version, *requirements: str) -> Request:
-    published = find_release("jax", str(version)).published
-    # A mirror may give no upload dates, and uv would then exclude every file.
-    return Request(requirements, (published + _GRACE).date().isoformat() if published else None)
+def _jax_request(version: Version, *requirements: str) -> Request:
+    return Request(requirements, _cutoff(find_release("jax", str(version))))

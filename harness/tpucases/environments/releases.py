@@ -2,7 +2,6 @@
 
 import difflib
 import functools
-import re
 from dataclasses import dataclass
 from datetime import datetime
 from typing import TYPE_CHECKING
@@ -48,14 +47,6 @@ def parse_version(text: str) -> Version | None:
         return Version(text)
     except InvalidVersion:
         return None
-
-
-def spelled_plainly(version: Version) -> Version:
-    """With three numbers, as locks and environments are named: 2.15 is 2.15.0, and 2.15.1.0 is 2.15.1."""
-    numbers = [*version.release, 0, 0]
-    while len(numbers) > 3 and not numbers[-1]:
-        numbers.pop()
-    return Version(re.sub(r"\d+(\.\d+)*(?![\d!])", ".".join(map(str, numbers)), str(version), count=1))
 
 
 def find_release(package: str, version: str) -> Release:

@@ -30,14 +30,20 @@ _NOT_PASSED_ON = re.compile(
 _WITHOUT = "Mend the file, or set UV_NO_CONFIG=1 to do without it."
 
 
-@dataclass(frozen=True)
-class Index:
+class Index(msgspec.Struct, frozen=True, rename="kebab"):
+    """An `[[index]]` of uv.toml."""
+
     url: str
     name: str = ""
     default: bool = False
     explicit: bool = False  # it serves only the packages that a project ties to it
-    flat: bool = False  # one page or folder holds the files of all packages
-    passed_over: tuple[int, ...] = ()  # statuses after which the next index is asked
+    format: str = "simple"
+    ignore_error_codes: tuple[int, ...] = ()  # statuses after which the next index is asked
+
+    @property
+    def flat(self) -> bool:
+        """One page or folder holds the files of all packages."""
+        return self.format == "flat"
 
 
 @dataclass(frozen=True)
@@ -68,7 +74,7 @@ class Settings:
             *(_named(text, default=False) for text in os.environ.get("UV_INDEX", "").split()),
             *map(Index, os.environ.get("UV_EXTRA_INDEX_URL", "").split()),
             *(Index(url, default=True) for url in os.environ.get("UV_INDEX_URL", "").split()),
-            *map(_configured, self.table.get("index", ())),
+            *msgspec.convert(self.table.get("index", []), list[Index]),
             *map(Index, self.table.get("extra-index-url", ())),
             Index(self.table.get("index-url", PYPI_SIMPLE_ENDPOINT), default=True),
         ]
@@ -80,7 +86,7 @@ class Settings:
 
     def links(self) -> list[Index]:
         """uv asks these beside whichever index answers."""
-        return [Index(url, flat=True) for url in self.values("find-links", "UV_FIND_LINKS", ",")]
+        return [Index(url, format="flat") for url in self.values("find-links", "UV_FIND_LINKS", ",")]
 
 
 def read_settings() -> Settings:
@@ -106,11 +112,6 @@ def _variable(key: str) -> str:
 def _named(text: str, default: bool) -> Index:
     named = re.fullmatch(r"([\w.-]+)=(.+)", text)
     return Index(named[2], named[1], default) if named else Index(text, default=default)
-
-
-def _configured(entry: Table) -> Index:
-    flags = bool(entry.get("default")), bool(entry.get("explicit")), entry.get("format") == "flat"
-    return Index(entry["url"], entry.get("name", ""), *flags, tuple(entry.get("ignore-error-codes", ())))
 
 
 def _located(key: str, value: Any, folder: Path) -> Any:
@@ -168,15 +169,10 @@ def _table(path: Path) -> Table:
     return dict(table.get("tool", {}).get("uv", {})) if path.name == "pyproject.toml" else table
 
 
-class _Entry(msgspec.Struct, rename="kebab"):
-    url: str
-    ignore_error_codes: list[int] = []
-
-
 class _Shape(msgspec.Struct, rename="kebab"):
     """The part that is interpreted here. uv checks the rest."""
 
-    index: list[_Entry] = []
+    index: list[Index] = []
     index_url: str = ""
     extra_index_url: list[str] = []
     find_links: list[str] = []

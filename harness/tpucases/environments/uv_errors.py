@@ -1,4 +1,4 @@
-"""Whose fault it is when uv fails: this machine's, the index's or the release's."""
+"""Turn uv's complaint into an error that says whose fault it is: this machine's, the index's or the release's."""
 
 import re
 

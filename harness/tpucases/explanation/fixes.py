@@ -11,6 +11,7 @@ from .. import catalog
 from ..base.files import BASELINES
 from ..catalog import Case
 from ..catalog.case import HARDWARE_NEEDS
+from ..in_env.versions import release
 from ..records import Results
 from .matching import sizes
 from .matching.case_index import CaseIndex
@@ -103,7 +104,7 @@ def recorded(case: Case, baselines: Sequence[Results]) -> list[Seen]:
         for result in run.results
         if result.case == case.id and result.broken not in ("skipped", "error") and not result.is_outdated(case)
     ]
-    return sorted(dict.fromkeys(found), key=lambda seen: _release(seen.version))
+    return sorted(dict.fromkeys(found), key=lambda seen: release(seen.version, 3))
 
 
 def _on_version(runs: Sequence[Seen], version: str | None) -> list[Seen]:
@@ -111,7 +112,7 @@ def _on_version(runs: Sequence[Seen], version: str | None) -> list[Seen]:
     if version is None:
         return []
     exact = [seen for seen in runs if seen.version == version]
-    return exact or [seen for seen in runs if _release(seen.version)[:2] == _release(version)[:2]]
+    return exact or [seen for seen in runs if release(seen.version) == release(version)]
 
 
 def _command(case: Case, runs: Sequence[Seen], version: str | None, folder: Path | None) -> str | None:
@@ -137,7 +138,3 @@ def _command(case: Case, runs: Sequence[Seen], version: str | None, folder: Path
         if any(seen.version == best.version and seen.keras != best.keras for seen in runs):
             words += ["--with", f"keras=={best.keras}"]
     return shlex.join(words)
-
-
-def _release(version: str) -> tuple[int, ...]:
-    return tuple(map(int, re.findall(r"\d+", version)[:3]))

@@ -1,7 +1,9 @@
-"""What the harness must know of a framework. The rest lies in its folder under in_env/."""
+"""What the harness must know of a framework, and refusing a release that is too old before anything is installed."""
 
 import contextlib
 import importlib.metadata
+import importlib.util
+import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,15 +13,48 @@ from packaging.specifiers import Specifier
 from packaging.utils import canonicalize_name
 from packaging.version import Version
 
-from ..base.errors import BrokenEnvironmentError, CompilerUnavailableError
+from ..base.errors import BrokenEnvironmentError, CompilerUnavailableError, TpucasesError
+from ..base.terminal import notice
 from ..catalog.case import FRAMEWORK_TITLES
-from ..environments.choice import Releases
+from ..environments.building import build, build_layer, existing_python
 from ..environments.compilers import Compiler
 from ..environments.packages import import_path, installed_packages
-from ..environments.recipes import Recipe
+from ..environments.pins import parse_pin
+from ..environments.recipes import Recipe, locked_versions
 from ..environments.releases import parse_version
 from ..in_env.versions import Oldest
 from ..machine import Target, compiler_allowed, require_compilable, require_compiler_host
+
+
+@dataclass(frozen=True)
+class Releases:
+    """A framework's releases, each of which can be built into an environment."""
+
+    package: str
+    flag: str  # the option that names one, without its dashes
+    default: str
+    recipe: Callable[[str], Recipe]
+
+    def locked(self) -> list[str]:
+        return locked_versions(self.flag)
+
+    def python(self, python: str | Path | None = None, version: str | None = None, pins: Sequence[str] = ()) -> Path:
+        """The interpreter that `--python`, the version's flag and `--with` select, built first if need be."""
+        title, flag = FRAMEWORK_TITLES[self.package], f"--{self.flag}"
+        if python is not None:
+            if version or pins:
+                raise TpucasesError(f"--python names an existing environment, so it cannot go with {flag} or --with.")
+            return existing_python(Path(python).expanduser())
+        if version is None:
+            if not pins and importlib.util.find_spec(self.package):
+                return Path(sys.executable)
+            version = self.default
+            why = "--with applies to a built environment" if pins else f"This Python has no {title}"
+            notice(f"{why}: using {title} {version} in an environment of its own. {flag} chooses another version.")
+        for pin in pins:  # before a build is spent on a mistyped one
+            parse_pin(pin)
+        base = build(self.recipe(version))
+        return (build_layer(base, pins) if pins else base).python
 
 
 @dataclass(frozen=True)
@@ -63,7 +98,7 @@ class Framework:
         return ""
 
     def compiler(self, python: Path) -> Compiler:
-        """The one door to the TPU compiler. It is installed if need be, or CompilerUnavailableError says why not."""
+        """The TPU compiler for this interpreter, installed if need be. CompilerUnavailableError says why not."""
         require_compiler_host()
         compiler = self.compiler_for(python, True)
         assert compiler is not None
@@ -79,7 +114,7 @@ class Framework:
 
 
 def require_recent(framework: Framework, oldest: Oldest, version: str | None, pins: Sequence[str] = ()) -> None:
-    """Of an environment that is yet to be built, from the version's flag and `--with`."""
+    """Refuse an environment that is yet to be built, by the version's flag and `--with`."""
     if version:
         framework.releases.recipe(version)  # a version that can never be built has a refusal of its own
         if refusal := oldest.refusal(version):
@@ -95,7 +130,7 @@ def require_recent(framework: Framework, oldest: Oldest, version: str | None, pi
 def require_chip(
     framework: Framework, chip: str, version: str | None = None, python: Path | None = None, compiler: bool = False
 ) -> None:
-    """Of the release that a flag names, or that an interpreter has; and of the compiler, if that is asked for."""
+    """Refuse a chip that is unknown to this version, to the one in `python`, or to the compiler if it is asked for."""
     if not chip:
         return
     first = framework.first_with_chip.get(chip)
@@ -115,7 +150,7 @@ def _allows_only_older(specifier: Specifier, oldest: Version) -> bool:
 
 
 def require_recent_on(path: list[str], frameworks: Sequence[Framework]) -> None:
-    """Of an environment with this import path: one of these that it has must be able to drive the virtual TPU."""
+    """Refuse the environment with this import path, if all of these that it has are too old for the virtual TPU."""
     refusals = [
         framework.oldest_for_virtual_tpu.refusal(found.version)
         for framework in frameworks

@@ -1,4 +1,4 @@
-"""JAX."""
+"""JAX: its releases, its variables for each device, and the libtpu that goes with each release."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -7,7 +7,6 @@ from packaging.specifiers import SpecifierSet
 
 from ..base.errors import TpucasesError
 from ..environments.building import build, find, find_layer
-from ..environments.choice import Releases
 from ..environments.compilers import (
     COMPILER,
     OLDER_LIBTPU,
@@ -26,13 +25,12 @@ from ..environments.recipes import (
     Recipe,
     jax_recipe,
     libtpu_pin,
-    locked_jax_versions,
 )
 from ..environments.releases import parse_version
 from ..in_env.versions import JAX_FOR_VIRTUAL_TPU
 from ..machine import DEFAULT_CORES, Target
 from ..processes.variables import CPU_ONLY
-from .framework import Framework
+from .framework import Framework, Releases
 
 # JAX reads these when its runtime starts. Any other may be read at import, and so needs a fresh interpreter.
 _READ_AFTER_IMPORT = {"XLA_FLAGS", "LIBTPU_INIT_ARGS"}
@@ -87,7 +85,7 @@ def compiler_for(python: Path, install: bool) -> Compiler | None:
 
 JAX = Framework(
     name="jax",
-    releases=Releases("jax", "jax", DEFAULT_JAX, jax_recipe, locked_jax_versions),
+    releases=Releases("jax", "jax", DEFAULT_JAX, jax_recipe),
     recorded_packages=("jaxlib", "libtpu", "flax", "optax", "orbax-checkpoint", "numpy"),
     device_variables=device_variables,
     needs_fresh_interpreter=needs_fresh_interpreter,

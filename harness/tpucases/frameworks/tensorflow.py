@@ -1,16 +1,16 @@
-"""TensorFlow."""
+"""TensorFlow: its releases, and its variables for each device."""
 
 import os
 import re
 from collections.abc import Mapping
 from pathlib import Path
 
-from ..environments.choice import TENSORFLOW_RELEASES
 from ..environments.compilers import COMPILER, TPU_KERNELS, build_compiler, general_compiler
+from ..environments.recipes import DEFAULT_TENSORFLOW, tensorflow_recipe
 from ..in_env.versions import TENSORFLOW_FOR_EXPORT, TENSORFLOW_FOR_VIRTUAL_TPU
 from ..machine import Target
 from ..processes.variables import CPU_ONLY
-from .framework import Framework
+from .framework import Framework, Releases
 
 # TensorFlow reads these when it first needs them. Any other may be read at import, and so needs a fresh interpreter.
 _READ_AFTER_IMPORT = re.compile(r"(?i)(TF_)?GRPC_.*|TF_XLA_FLAGS|TF_ENABLE_EAGER_CLIENT_STREAMING_ENQUEUE")
@@ -35,7 +35,7 @@ def device_variables(target: Target, libtpu: Path | None) -> dict[str, str]:
 
 TENSORFLOW = Framework(
     name="tensorflow",
-    releases=TENSORFLOW_RELEASES,
+    releases=Releases("tensorflow", "tf", DEFAULT_TENSORFLOW, tensorflow_recipe),
     recorded_packages=("tf-keras", "tensorflow-addons", "tensorflow-tpu", "libtpu", "numpy", "protobuf"),
     device_variables=device_variables,
     needs_fresh_interpreter=needs_fresh_interpreter,

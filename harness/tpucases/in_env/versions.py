@@ -1,12 +1,12 @@
-"""How old a framework may be. The harness asks before it builds anything, and a child asks what it has imported."""
+"""Version numbers, and the oldest release for each job. The harness reads this too, so it imports no framework."""
 
 import re
 from typing import NamedTuple, Tuple
 
 
-def release(version: str) -> Tuple[int, ...]:
-    """Its major and minor numbers."""
-    return tuple(map(int, re.findall(r"\d+", version)[:2]))
+def release(version: str, numbers: int = 2) -> Tuple[int, ...]:
+    """Its first numbers, by default the major and the minor. Unlike `packaging`, this takes any text."""
+    return tuple(map(int, re.findall(r"\d+", version)[:numbers]))
 
 
 class Oldest(NamedTuple):
@@ -28,6 +28,4 @@ class Oldest(NamedTuple):
 
 TENSORFLOW_FOR_VIRTUAL_TPU = Oldest("The virtual TPU", "TensorFlow", "2.15", "--tf")
 TENSORFLOW_FOR_EXPORT = Oldest("Exporting a step", "TensorFlow", "2.6", "--tf")
-
-
 JAX_FOR_VIRTUAL_TPU = Oldest("The virtual TPU", "JAX", "0.5", "--jax")

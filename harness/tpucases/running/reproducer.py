@@ -14,7 +14,7 @@ from ..catalog.digest import ABOUT, constant_name
 from ..frameworks import FRAMEWORKS, Framework
 from ..machine import Target
 
-_CORE_MODULES = ("process/linux", "process/network", "process/messages", "rigs/rig", "rigs/standalone")
+_CORE_MODULES = ("versions", "process/linux", "process/network", "process/messages", "rigs/rig", "rigs/standalone")
 
 _HEADING = """\
 # A standalone reproducer from tpucases. `python FILE` provokes the failure on the CPU, and

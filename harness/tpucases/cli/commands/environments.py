@@ -64,7 +64,7 @@ def envs(
 
     from ...base.terminal import notice, printable
     from ...environments import cache
-    from ...environments.building import store_folder
+    from ...environments.cache import store_folder
     from ...frameworks import choose_framework
     from ...records import to_json
 

@@ -1,4 +1,4 @@
-"""Importing a framework makes a million objects and little garbage. Looking through them takes a third of its time."""
+"""Keep the garbage collector out of a framework's import, a third of whose time it would take to find nothing."""
 
 import contextlib
 import gc

@@ -15,12 +15,14 @@ from ..process.messages import CheckRequest, Deadline, Ended, Message, Watched
 from ..process.reaper import end_descendants
 
 _STACK_SECONDS = 5
+_TAIL_BYTES = 32_000
+_AROUND = 2000
 
 
 class Watch:
     def __init__(self, pid: int, output: int, events: int, request: CheckRequest) -> None:
         self.pid, self.request = pid, request
-        self._output, self._events = Output(output, request.symptom), Inbox(events)
+        self._output, self._events = _Output(output, request.symptom), Inbox(events)
         self.streams: List[Any] = [self._output, self._events]  # those that are still open
         self._told: List[Message] = []
         self._ended: Optional[Ended] = None
@@ -87,17 +89,15 @@ def _stacks(pid: int, path: str) -> str:
         time.sleep(0.1)
         before = text
         with contextlib.suppress(OSError), open(path, errors="replace") as file:
-            text = file.read(TAIL_BYTES)
+            text = file.read(_TAIL_BYTES)
         if text and text == before:
             break
     return text
 
 
-TAIL_BYTES = 32_000
-_AROUND = 2000
+class _Output:
+    """What is kept of a check's output: its end, and the place where the declared symptom showed."""
 
-
-class Output:
     def __init__(self, descriptor: int, wanted: str) -> None:
         self._descriptor, self._wanted = descriptor, wanted
         self._tail, self._kept = b"", ""
@@ -109,7 +109,7 @@ class Output:
         """False at the end."""
         data = os.read(self._descriptor, 65536)
         self._tail += data
-        if len(self._tail) > 2 * TAIL_BYTES:
+        if len(self._tail) > 2 * _TAIL_BYTES:
             self._trim()
         return bool(data)
 
@@ -119,9 +119,9 @@ class Output:
         return f"{self._kept}\n[...]\n{tail}" if self._kept and not self._excerpt(tail) else tail
 
     def _trim(self) -> None:
-        if len(self._tail) > TAIL_BYTES:
+        if len(self._tail) > _TAIL_BYTES:
             self._kept = self._kept or self._excerpt(self._tail.decode("utf-8", "replace"))
-            self._tail = self._tail[-TAIL_BYTES:]
+            self._tail = self._tail[-_TAIL_BYTES:]
 
     def _excerpt(self, text: str) -> str:
         with contextlib.suppress(re.error):  # syntax that is newer than this Python

@@ -8,7 +8,7 @@ import tensorflow as tf
 from ...process.messages import Evidence
 from ...virtual_tpu.compiler.through_jax import compile_hlo
 from ..rig import EndOfCheck, Unexecuted
-from .rig import TensorFlowRig, flat_xla_function
+from .rig import TensorFlowRig, xla_function
 
 
 class CompilerRig(TensorFlowRig):
@@ -25,8 +25,8 @@ class CompilerRig(TensorFlowRig):
         self._tell(Evidence("tpu-compiler"))
 
         def call(*arguments: Any) -> Unexecuted:
-            specs = [_spec(argument) for argument in tf.nest.flatten(arguments)]
-            step = flat_xla_function(function, arguments)
+            specs = [_spec(argument) for argument in tf.nest.flatten(arguments)]  # an export takes flat ones only
+            step = xla_function(lambda *flat: function(*tf.nest.pack_sequence_as(arguments, flat)))
             if any(one.dtype == tf.resource for one in step.get_concrete_function(*specs).captured_inputs):
                 raise EndOfCheck(
                     "skipped", "needs execution: with no chip, TensorFlow cannot lower variables or tables for a TPU"

@@ -1,4 +1,4 @@
-"""What the core asks of a framework: its imports, its rig, and the control that runs before any case."""
+"""What a check's process needs of TensorFlow: its imports, its rig, and the control that runs before any case."""
 
 import contextlib
 import importlib
@@ -28,14 +28,14 @@ def preload() -> None:
     if not unfit():
         with contextlib.suppress(Exception):
             importlib.import_module("...virtual_tpu.tensorflow.launch", __package__)
-    if "ALLOW_MULTIPLE_LIBTPU_LOAD" in os.environ:  # the TPU compiler's door
+    if "ALLOW_MULTIPLE_LIBTPU_LOAD" in os.environ:  # libtpu will be loaded, through JAX
         with contextlib.suppress(Exception):
             importlib.import_module("jax.experimental.topologies")
 
 
 def rig_for(request: CheckRequest, tell: Tell) -> TensorFlowRig:
     if request.device == "cpu":
-        untune_replica_iterators()
+        _untune_replica_iterators()
     rigs = {"tpu": TpuRig, "virtual-tpu": VirtualTpuRig, "tpu-compiler": CompilerRig}
     return rigs.get(request.device, TensorFlowRig)(request, tell)
 
@@ -48,11 +48,12 @@ def control(rig: TensorFlowRig, request: CheckRequest, tell: Tell) -> None:
     assert float(add_one(tf.constant(1.0))) == 2.0
 
 
-def untune_replica_iterators() -> None:
-    """Each replica's iterator gets an autotuning thread, though its one buffer has a fixed size.
+def _untune_replica_iterators() -> None:
+    """Keep the end of a `fit` on several replicas from stalling on a busy machine.
 
-    Under load that thread can miss its call to stop, and whoever frees the iterator waits out the thread's sleep. The
-    sleeps lengthen with age, so eight in a row take minutes. TensorFlow 2.1 turned autotuning off here itself.
+    Each replica's iterator gets an autotuning thread, though its one buffer has a fixed size. Under load that thread
+    can miss its call to stop, and whoever frees the iterator waits out the thread's sleep. The sleeps lengthen with
+    age, so eight in a row take minutes. TensorFlow 2.1 turned autotuning off here itself.
     """
     create = getattr(multi_device_iterator_ops, "_create_device_dataset", None)
     options = tf.data.Options()

@@ -7,6 +7,7 @@ from typing import Any, Callable, Dict, Optional
 import tensorflow as tf
 
 from ...process.messages import Evidence
+from ...versions import release
 from ..rig import Rig, RigError
 from .worker import Worker
 
@@ -17,7 +18,7 @@ class TensorFlowRig(Rig):
     @property
     def keras2(self) -> Any:
         """Keras 2: `tf.keras` up to TensorFlow 2.15, and tf-keras after it."""
-        return tf.keras if int(tf.__version__.split(".")[1]) < 16 else importlib.import_module("tf_keras")
+        return tf.keras if release(tf.__version__) < (2, 16) else importlib.import_module("tf_keras")
 
     def strategy(self, replicas: Optional[int] = None) -> Any:
         """The strategy of the chosen device, made on the first call."""
@@ -87,29 +88,6 @@ def local_strategy(kind: str, replicas: Optional[int]) -> Any:
     return tf.distribute.MirroredStrategy([f"/{kind}:{index}" for index in range(replicas)], reduction)
 
 
-def connect_to_tpu(address: str) -> Any:
-    """Connect to the TPU, and return its resolver."""
-    try:
-        resolver = tf.distribute.cluster_resolver.TPUClusterResolver(tpu=address)
-        tf.config.experimental_connect_to_cluster(resolver)
-    except Exception as error:
-        raise RigError(f"Cannot connect to the TPU {address!r}: {type(error).__name__}: {error}") from error
-    return resolver
-
-
-def tpu_strategy(resolver: Any, address: str) -> Any:
-    if not tf.config.list_logical_devices("TPU"):
-        raise RigError(
-            f"TensorFlow {tf.__version__} reached {address!r} but found no TPU device there. On a TPU VM, install "
-            "tensorflow-tpu in place of tensorflow; with --tpu, check that the address is a TPU worker's."
-        )
-    try:
-        tf.tpu.experimental.initialize_tpu_system(resolver)
-    except Exception as error:
-        raise RigError(f"Cannot initialise the TPU {address!r}: {type(error).__name__}: {error}") from error
-    return (getattr(tf.distribute, "TPUStrategy", None) or tf.distribute.experimental.TPUStrategy)(resolver)
-
-
 def require_placement(strategy: Any) -> None:
     """Run an op on each of the strategy's devices, and see where its result lives."""
     for name in strategy.extended.worker_devices:
@@ -123,8 +101,3 @@ def require_placement(strategy: Any) -> None:
 def xla_function(function: Callable[..., Any]) -> Any:
     option = "jit_compile" if "jit_compile" in inspect.signature(tf.function).parameters else "experimental_compile"
     return tf.function(function, **{option: True})
-
-
-def flat_xla_function(function: Callable[..., Any], arguments: Any) -> Any:
-    """For an export, which takes flat arguments only."""
-    return xla_function(lambda *flat: function(*tf.nest.pack_sequence_as(arguments, flat)))

@@ -6,8 +6,8 @@ import tensorflow as tf
 
 from ...process.messages import Evidence
 from ...process.network import pin_listeners_to_loopback
-from ..rig import EndOfCheck
-from .rig import TensorFlowRig, connect_to_tpu, require_placement, tpu_strategy
+from ..rig import EndOfCheck, RigError
+from .rig import TensorFlowRig, require_placement
 
 
 class TpuRig(TensorFlowRig):
@@ -17,10 +17,10 @@ class TpuRig(TensorFlowRig):
 
     def strategy(self, replicas: Optional[int] = None) -> Any:
         if self._strategy is None:
-            resolver = connect_to_tpu(self._request.tpu)
+            resolver = _connect(self._request.tpu)
             if self._request.tpu != "local":
                 pin_listeners_to_loopback()  # connecting opens a server in this process too
-            strategy = tpu_strategy(resolver, self._request.tpu)
+            strategy = _tpu_strategy(resolver, self._request.tpu)
             require_placement(strategy)
             self._watch_steps()
             self._strategy = strategy
@@ -59,3 +59,26 @@ def _tensor_for(argument: Any) -> Any:
         return argument
     with tf.device("/CPU:0"):  # never written, so it takes none of the host's memory
         return tf.raw_ops.Empty(shape=argument.shape, dtype=argument.dtype, init=False)
+
+
+def _connect(address: str) -> Any:
+    """Connect to the TPU, and return its resolver."""
+    try:
+        resolver = tf.distribute.cluster_resolver.TPUClusterResolver(tpu=address)
+        tf.config.experimental_connect_to_cluster(resolver)
+    except Exception as error:
+        raise RigError(f"Cannot connect to the TPU {address!r}: {type(error).__name__}: {error}") from error
+    return resolver
+
+
+def _tpu_strategy(resolver: Any, address: str) -> Any:
+    if not tf.config.list_logical_devices("TPU"):
+        raise RigError(
+            f"TensorFlow {tf.__version__} reached {address!r} but found no TPU device there. On a TPU VM, install "
+            "tensorflow-tpu in place of tensorflow; with --tpu, check that the address is a TPU worker's."
+        )
+    try:
+        tf.tpu.experimental.initialize_tpu_system(resolver)
+    except Exception as error:
+        raise RigError(f"Cannot initialise the TPU {address!r}: {type(error).__name__}: {error}") from error
+    return (getattr(tf.distribute, "TPUStrategy", None) or tf.distribute.experimental.TPUStrategy)(resolver)

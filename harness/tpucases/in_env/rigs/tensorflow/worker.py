@@ -1,4 +1,4 @@
-"""A real TensorFlow gRPC worker on this machine, which stands in for a TPU worker."""
+"""A real TensorFlow gRPC worker on this machine, in place of a TPU worker."""
 
 import contextlib
 import functools
