@@ -1,6 +1,15 @@
-"""Read a user's script or notebook."""
+"""Read a user's script or notebook, and turn its magics, the `%` and `!` lines, into Python.
 
+`scan` parses that Python and `rehearse` runs it, so the two agree on what each line is. A magic becomes the call that
+IPython would make of it, and in_env/rehearsal/shell.py answers those calls. IPython itself reads only its rarer syntax:
+it is slow to import, reads a cell again for each magic in it, and moves lines.
+"""
+
+import ast
+import contextlib
 import re
+import warnings
+from collections.abc import Iterator
 from pathlib import Path
 
 import msgspec
@@ -8,9 +17,26 @@ import msgspec
 from .errors import TpucasesError
 
 MAX_BYTES = 256 * 2**20
+_MOST_FOR_IPYTHON = 20_000  # characters
+
 # These only measure or hide what the rest of their cell does.
 _WRAPPING_MAGIC = re.compile(r"\A(\s*)%%(time|timeit|capture|prun)\b.*")
-_CONTINUED_COMMAND = re.compile(r"^[ \t]*[!%](?:.*\\\n)+.*", re.MULTILINE)
+_CELL_MAGIC = re.compile(r"(?P<blank>\s*)%%(?P<name>\S*)(?P<line>.*)\n?(?P<body>(?s:.*))")
+_BARE_MAGIC = re.compile(r"(\s*)((?:pip3?|conda|cd|ls|pwd|cat|cp|mv|rm|mkdir|env) .*\s*)")  # IPython supplies the %
+_BEFORE_A_MAGIC = r"(?P<before>[ \t]*(?P<target>\w(?:[\w., ]|\[[^][\n]*\])*= *)?)"
+_LINE_MAGIC = re.compile(_BEFORE_A_MAGIC + r"(?P<sign>!!?|%)(?P<line>(?:.*\\\n)*.*)")
+_TIMER = re.compile(
+    _BEFORE_A_MAGIC + r"(?P<timer>%(?:time|timeit|prun)\b *(?:-[nrpslTD] ?\S+ +|-[oqtc] +)*)"
+    r"(?P<keyword>(?:for|while|with|if)\b)?"
+)
+# All that decides where a statement ends: strings, comments, joined lines, brackets and line ends.
+_TOKEN = re.compile(
+    r"""(?P<long>'{3}|"{3})(?:\\.|[^\\])*?(?:(?P=long)|\\?\Z)|(?P<short>['"])(?:\\.|[^\\\n])*?(?:(?P=short)|$|\\\Z)"""
+    r"|#[^\n]*|\\\n|(?P<open>[(\[{])|(?P<close>[)\]}])|(?P<end>\n)",
+    re.DOTALL | re.MULTILINE,
+)
+# Help, a pasted prompt, a call without brackets, and a cell that is indented as a whole.
+_RARER = re.compile(r"^[ \t]*([?/,;]|>>> |In \[)|\?$|\A\n*[ \t]", re.MULTILINE)
 
 
 class _Cell(msgspec.Struct):
@@ -41,15 +67,68 @@ def code_cells(text: str, name: object) -> dict[int, str]:
     return {n: _WRAPPING_MAGIC.sub(r"\1", source.replace("\r\n", "\n")) for n, source in sources.items()}
 
 
+def written_file(source: str) -> tuple[str, str] | None:
+    """The name and the text of the file that a `%%writefile` cell writes. Each line keeps its number in the cell."""
+    magic = _CELL_MAGIC.match(source)
+    if not magic or magic["name"] not in ("writefile", "file") or not (words := magic["line"].split()):
+        return None
+    return words[-1].strip("'\""), "\n" * source.count("\n", 0, magic.start("body")) + magic["body"]
+
+
 def as_python(source: str) -> str:
-    """A cell with calls in place of its % and ! lines. Each line keeps the number that the user sees."""
+    """A cell with calls in place of its magics. The rest keeps the line and the column that the user sees."""
+    if magic := _CELL_MAGIC.match(source):
+        body = magic["body"].removesuffix("\n") + "\n" if magic["body"] else ""
+        return "\n" * magic["blank"].count("\n") + _call("run_cell_magic", magic["name"], magic["line"].strip(), body)
+    if (bare := _BARE_MAGIC.fullmatch(source)) and not _is_python(source):
+        source = f"{bare[1]}%{bare[2]}"
+    code = "".join(_statements(source))
+    if len(code) > _MOST_FOR_IPYTHON or not _RARER.search(code) or _is_python(code):
+        return code
     from IPython.core.inputtransformer2 import TransformerManager
 
-    # IPython drops blank lines at the top, and joins a command's lines.
-    blank = source[: len(source) - len(source.lstrip())].count("\n")
-    source = _CONTINUED_COMMAND.sub(lambda found: found[0].replace("\\\n", " ") + "\n" * found[0].count("\n"), source)
-    try:
-        transformed: str = TransformerManager().transform_cell(source)  # type: ignore[no-untyped-call]
-    except RuntimeError:  # it gives up after 500 such lines, and a notebook could not run that cell either
-        return source
-    return "\n" * blank + transformed
+    blank = code[: len(code) - len(code.lstrip())].count("\n")  # which IPython drops
+    with contextlib.suppress(RuntimeError):  # it gives up after 500 such lines, as it would in a notebook
+        code = "\n" * blank + TransformerManager().transform_cell(code)  # type: ignore[no-untyped-call]
+    return code
+
+
+def _statements(source: str) -> Iterator[str]:
+    """Only a statement can be a magic: inside a string or brackets, `%` and `!` are Python's."""
+    at = 0
+    while at < len(source):
+        if timer := _TIMER.match(source, at):  # what it times stays where it is, as plain code
+            opening = timer["keyword"] or ("" if timer["target"] else "pass;")
+            yield timer["before"] + opening.ljust(timer.end() - timer.start("timer"))
+            at = timer.end()
+        elif magic := _LINE_MAGIC.match(source, at):
+            line = magic["line"].replace("\\\n", " ").rstrip()
+            if magic["sign"] == "%":
+                call = _call("run_line_magic", *line.partition(" ")[::2])
+            else:
+                call = _call("getoutput" if magic["target"] or magic["sign"] == "!!" else "system", line)
+            yield magic["before"] + call + "\n" * magic["line"].count("\n")
+            at = magic.end()
+        else:
+            start, at = at, _end_of_statement(source, at)
+            yield source[start:at]
+
+
+def _end_of_statement(source: str, start: int) -> int:
+    depth = 0
+    for token in _TOKEN.finditer(source, start):
+        depth += bool(token["open"]) - bool(token["close"])
+        if token["end"] and depth <= 0:
+            return token.end()
+    return len(source)
+
+
+def _call(method: str, *arguments: str) -> str:
+    return f"get_ipython().{method}({', '.join(map(repr, arguments))})"
+
+
+def _is_python(code: str) -> bool:
+    with warnings.catch_warnings(), contextlib.suppress(SyntaxError, ValueError, RecursionError, MemoryError):
+        warnings.simplefilter("ignore")
+        return bool(ast.parse(code))
+    return False

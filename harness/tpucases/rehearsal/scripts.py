@@ -8,7 +8,7 @@ from pathlib import Path
 from ..base import TpucasesError
 from ..base.files import shown_name
 from ..base.masking import masked, remember_code
-from ..base.notebooks import as_python, code_cells, read_text
+from ..base.notebooks import as_python, code_cells, read_text, written_file
 from ..frameworks import FRAMEWORKS, TENSORFLOW, Framework
 from ..in_env.rehearsal.messages import Cell
 
@@ -39,8 +39,8 @@ class Script:
         if cell:
             text = next((one.source for one in self.cells or () if one.number == cell), "")
         else:  # the file that a notebook writes was thrown away with the scratch layer
-            written = re.search(rf"%%(write)?file .*{re.escape(path.name)}", self.text)
-            text = read_text(path) if path.is_file() and not written else ""
+            written = {Path(found[0]).name for one in self.cells or () if (found := written_file(one.source))}
+            text = read_text(path) if path.is_file() and path.name not in written else ""
         return masked("".join(text.split("\n")[line - 1 : line]).strip())[:_WIDEST_LINE] or None
 
 

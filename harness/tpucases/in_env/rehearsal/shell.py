@@ -1,6 +1,5 @@
-"""What a notebook's `%` and `!` lines do in a rehearsal. IPython has turned each into a call of `get_ipython()`."""
+"""What a notebook's `%` and `!` lines do in a rehearsal. base/notebooks.py has made each a call of `get_ipython()`."""
 
-import contextlib
 import os
 import re
 import shlex
@@ -46,9 +45,7 @@ class Shell:
     def getoutput(self, command: str) -> _Lines:
         return _Lines(self._shell(self._expanded(command), echo=False).splitlines())
 
-    def run_line_magic(self, name: str, line: str) -> Any:
-        if name in ("time", "timeit", "prun"):
-            return self._timed(re.sub(r"^(-[nr] ?\d+ +|-[oq] +)+", "", line))
+    def run_line_magic(self, name: str, line: str) -> None:
         line = self._expanded(line)
         if name == "cd":
             os.chdir(os.path.expanduser([*shlex.split(line or "~")][-1]))
@@ -61,7 +58,6 @@ class Shell:
             self._shell(f"{name} {line}", echo=True)
         elif name not in _DISPLAY_ONLY:
             self._skipped(f"%{name}", "it means nothing outside a notebook")
-        return None
 
     def run_cell_magic(self, name: str, line: str, cell: str) -> None:
         words = shlex.split(self._expanded(line))
@@ -72,13 +68,6 @@ class Shell:
             self._shell(cell, echo=True)
         elif name not in _DISPLAY_ONLY:
             self._skipped(f"%%{name}", "it is not Python")
-
-    def _timed(self, statement: str) -> Any:
-        with contextlib.suppress(SyntaxError):
-            code = compile(statement, "<timed>", "eval")
-            return eval(code, self._names)
-        exec(statement, self._names)
-        return None
 
     def _shell(self, command: str, echo: bool) -> str:
         """As in a notebook, a command that fails stops nothing."""

@@ -2,7 +2,6 @@
 
 import ast
 import contextlib
-import re
 import sys
 import warnings
 from pathlib import Path
@@ -10,18 +9,12 @@ from typing import NamedTuple
 
 from ...base.errors import TpucasesError
 from ...base.files import shown_name
-from ...base.notebooks import as_python, code_cells, read_text
+from ...base.notebooks import as_python, code_cells, read_text, written_file
 from ..result import Unread
 
 MAX_CODE = 16 * 2**20  # characters in one file. Its tree takes some hundred times as many bytes.
-_MOST_FOR_IPYTHON = 20_000  # characters. It reads a cell again for each of its own lines.
 _PYTHON = f"Python {sys.version_info.major}.{sys.version_info.minor}"
 TOO_DEEP = "It is nested too deeply to be read. Split its longest expression or chain of `elif`."
-_WRITES_MODULE = re.compile(r"\A\s*%%(?:writefile|file) .*\.py[ \t]*$", re.MULTILINE)
-_TIMED_LINE = re.compile(r"^([ \t]*)(%time(?:it)? +)(?!-|(?:for|while|with|if)\b)", re.MULTILINE)
-_COMMAND = re.compile(r"^([ \t]*(?:\w+ *= *)?)(?:![^=\n]|%[a-z])(?:.*\\\n)*.*", re.MULTILINE)
-_BARE_COMMAND = re.compile(r"\s*(pip3?|conda|cd|ls|pwd|cat|cp|mv|rm|mkdir|env) .*\s*")  # IPython supplies the %
-_OF_IPYTHON = re.compile(r"^[ \t]*([!%?]|>>> |In \[)|\?$|\A\n*[ \t]", re.MULTILINE)
 
 
 class Part(NamedTuple):
@@ -48,7 +41,9 @@ def parse(path: Path) -> tuple[list[list[Part]], list[Unread]]:
     unread = []
     for cell, source in cells:
         source = source.replace("\N{NO-BREAK SPACE}", " ")  # as code that is copied from a page has
-        code = _WRITES_MODULE.sub(lambda found: "\n" * found[0].count("\n"), source) if cell else source
+        written = written_file(source) if cell else None
+        module = written[1] if written and written[0].endswith(".py") else None
+        code = source if module is None else module
         try:
             part = Part(cell, code, _tree(code))
         except SyntaxError as error:
@@ -57,7 +52,7 @@ def parse(path: Path) -> tuple[list[list[Part]], list[Unread]]:
         except (RecursionError, MemoryError):  # the parser's own stack is full
             unread.append(Unread(TOO_DEEP, name, cell=cell))
         else:
-            if code == source:
+            if module is None:
                 programs[0].append(part)
             else:
                 programs.append([part])
@@ -69,14 +64,5 @@ def _tree(code: str) -> ast.Module:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         with contextlib.suppress(SyntaxError):
-            return ast.parse("" if code.lstrip().startswith("%%") else code)
-        # IPython would hide a timed statement in a string, and is slow with many commands. Each line keeps its place.
-        timed = _TIMED_LINE.sub(lambda found: found[1] + "if 1:".ljust(len(found[2])), code)
-        try:
-            return ast.parse(_COMMAND.sub(lambda found: f"{found[1]}0" + "\n" * found[0].count("\n"), timed))
-        except SyntaxError:
-            if _BARE_COMMAND.fullmatch(code):
-                return ast.parse("")
-            if len(code) > _MOST_FOR_IPYTHON or not _OF_IPYTHON.search(code):
-                raise
+            return ast.parse(code)
         return ast.parse(as_python(code))

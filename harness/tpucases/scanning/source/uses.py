@@ -16,7 +16,7 @@ _ALWAYS_RUN = (
     *(ast.List, ast.Tuple, ast.Dict, ast.BinOp, ast.Subscript),
 )
 ANY = "*"  # the last part of a name that is made at run time
-_ENV_LINE = re.compile(r"""^[ \t]*%(?:set_)?env +(\w+)[= ] *["']?(\w*)""", re.MULTILINE)
+_SETTING = re.compile(r""" *(\w+)[= ] *["']?(\w*)""")  # what follows %env
 
 
 class Place(NamedTuple):
@@ -138,7 +138,6 @@ def settings(part: Part) -> Iterator[tuple[str, str]]:
     """Each value that it gives a variable such as KERAS_BACKEND. One that is computed is ANY."""
     if "KERAS" not in part.text and "set_backend" not in part.text:
         return
-    yield from _ENV_LINE.findall(part.text)
     for node in ast.walk(part.tree):
         match node:
             case ast.Assign([ast.Subscript(_, key)], value) | ast.Call(
@@ -147,6 +146,8 @@ def settings(part: Part) -> Iterator[tuple[str, str]]:
                 yield _text(key), _text(value) or ANY
             case ast.Call(ast.Attribute(attr="set_backend"), [value]):
                 yield "KERAS_BACKEND", _text(value)
+            case ast.Call(ast.Attribute(attr="run_line_magic"), [ast.Constant("env" | "set_env"), line]):
+                yield from _SETTING.findall(_text(line))[:1]
             case ast.Dict(keys, values):
                 yield from ((_text(one), _text(given) or ANY) for one, given in zip(keys, values, strict=True))
             case ast.keyword(str(word), value):
