@@ -13,9 +13,8 @@ from ...process.messages import VirtualSlice
 from ...virtual_tpu.jax.backend import VirtualTpu
 from ...virtual_tpu.jax.disguise import borrow_libtpu
 from ...virtual_tpu.jax.launch import Compilation, JaxProgram
-from ...virtual_tpu.jax.private_names import NEEDED
+from ...virtual_tpu.jax.private_names import require
 from ...virtual_tpu.launch import Listener
-from ...virtual_tpu.self_test import require
 from ..serving import serve
 from .steps import Steps, load
 
@@ -65,7 +64,7 @@ class _ExportingTpu(Listener):
 
 
 def main(channel: Channel, options: Dict[str, Any]) -> None:
-    require(NEEDED)
+    require()
     if "libtpu" in options:
         borrow_libtpu(options["libtpu"], options["libtpu_variables"])
     topology, topology_options = options["topology"]

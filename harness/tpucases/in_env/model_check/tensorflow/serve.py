@@ -6,8 +6,6 @@ from typing import Any, Dict
 
 from ...process.channel import Channel
 from ...process.collector import collector_spared
-from ...virtual_tpu.self_test import require
-from ...virtual_tpu.tensorflow.private_names import NEEDED
 from ..serving import serve
 from .backend import OtherBackendError, require_tensorflow_backend
 
@@ -43,7 +41,9 @@ def _programs(options: Dict[str, Any]) -> Any:
 
     if unfit():  # too old for the virtual TPU's strategy, so the steps are one core's
         return Programs(load(options, tf.distribute.get_strategy), options)
-    require(NEEDED)
+    from ...virtual_tpu.tensorflow.private_names import require
+
+    require()
     from ...virtual_tpu.tensorflow import system
 
     system.install(_CORES)

@@ -2,7 +2,7 @@
 
 from typing import Any, List, Sequence
 
-from jax._src import core, source_info_util
+from ...virtual_tpu.jax.private_names import core, source_info_util
 
 _CALLS = ("jit", "pjit", "closed_call", "shard_map", "xla_pmap")
 

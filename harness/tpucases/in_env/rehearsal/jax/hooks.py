@@ -3,13 +3,10 @@
 from typing import Any, Dict, Optional
 
 import jax
-from jax._src import distributed, xla_bridge
-from jax._src.lib import xla_client
 
 from ...process.messages import Note
 from ...versions import JAX_FOR_VIRTUAL_TPU
-from ...virtual_tpu.jax.private_names import NEEDED
-from ...virtual_tpu.self_test import require
+from ...virtual_tpu.jax.private_names import distributed, require, xla_bridge, xla_client
 from ..session import Session
 
 
@@ -19,7 +16,7 @@ def install(session: Session) -> None:
     if too_old:
         xla_bridge.register_backend_factory("tpu", lambda: session.give_up(too_old), priority=300)
         return
-    require(NEEDED)
+    require()
     from ...virtual_tpu.jax.backend import VirtualTpu
     from .reporter import JaxReporter
 

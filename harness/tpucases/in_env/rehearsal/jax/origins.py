@@ -4,8 +4,7 @@ import math
 import re
 from typing import Any, Dict, List, Optional
 
-from jax._src.interpreters import mlir
-
+from ...virtual_tpu.jax.private_names import primitives_not_for_tpu
 from ...virtual_tpu.jax.tracing import KERNEL, Op, ops_of, written_by_jax
 from ..session import is_users
 
@@ -37,9 +36,7 @@ def data_shapes(program: Any) -> List[List[int]]:
 
 def lacking_on_tpu(program: Any) -> List[Op]:
     """The ops that have code for other platforms alone."""
-    rules = mlir._platform_specific_lowerings
-    elsewhere = {primitive for platform in rules.values() for primitive in platform}
-    lacking = elsewhere - set(rules["tpu"]) - set(mlir._lowerings)
+    lacking = primitives_not_for_tpu()
     return [op for op in ops_of(program) if op.equation.primitive in lacking]
 
 

@@ -5,14 +5,11 @@ import itertools
 from typing import Any, Collection, List
 
 import jax
-from jax._src import core
-from jax._src.interpreters import mlir
-from jax._src.lib.mlir.dialects import hlo
 
+from ...virtual_tpu.jax.private_names import CLOSED_JAXPR, core, cpu_lowering_of, hlo, mlir
 from ...virtual_tpu.jax.tracing import KERNEL, Op, ops_of
 
 _PRODUCTS = ("dot_general", "conv_general_dilated", "ragged_dot_general")
-_CLOSED: Any = getattr(core, "ClosedJaxpr", ())  # newer releases have `Jaxpr` alone
 _BFLOAT16_BITS = 8, 7  # of the exponent and of the fraction
 
 
@@ -47,7 +44,7 @@ def with_rounding(program: Any, chosen: Collection[int], share: float) -> Any:
         if isinstance(value, core.Jaxpr):
             equations = [of_equation(one) for one in value.eqns]
             return value if _same(equations, value.eqns) else value.replace(eqns=equations)
-        if isinstance(value, _CLOSED):
+        if isinstance(value, CLOSED_JAXPR):
             inner = rewritten(value.jaxpr)
             return value if inner is value.jaxpr else value.replace(jaxpr=inner)
         if isinstance(value, tuple):
@@ -65,7 +62,7 @@ def _same(these: Any, those: Any) -> bool:
 @functools.lru_cache(maxsize=None)
 def _rounding(product: Any, share: float) -> Any:
     """A primitive of its own, since JAX lowers all uses of one primitive with the same shapes alike."""
-    entry = mlir._platform_specific_lowerings["cpu"].get(product) or mlir._lowerings[product]
+    rule = cpu_lowering_of(product)
 
     def rounded(context: Any, operand: Any, aval: Any) -> Any:
         if aval.dtype != "float32":
@@ -77,7 +74,7 @@ def _rounding(product: Any, share: float) -> Any:
 
     def lower(context: Any, *operands: Any, **params: Any) -> Any:
         operands = tuple(rounded(context, operand, aval) for operand, aval in zip(operands, context.avals_in))
-        return getattr(entry, "rule", entry)(context.replace(primitive=product), *operands, **params)
+        return rule(context.replace(primitive=product), *operands, **params)
 
     primitive = core.Primitive(f"rounded_{product.name}")
     mlir.register_lowering(primitive, lower)

@@ -6,10 +6,10 @@ from typing import Any, Collection, List, Sequence
 
 import jax
 import numpy as np
-from jax._src import core
 
 from ...virtual_tpu.jax.launch import Call, JaxProgram
 from ...virtual_tpu.jax.lowering import Lowering
+from ...virtual_tpu.jax.private_names import core
 from ...virtual_tpu.jax.tracing import is_single_op, ops_of
 from ..rounding import Result, Rounding, Twin
 from ..session import Session

@@ -5,6 +5,7 @@ from typing import Any, List
 
 import tensorflow as tf
 
+from ...virtual_tpu.tensorflow.private_names import PUBLIC_MODULES
 from ..stand_ins.patching import asked_by_user, replace_everywhere
 
 
@@ -15,6 +16,5 @@ def name_the_cores() -> None:
             return found
         return [one._replace(name=f"/device:TPU:{next(numbers)}") if one.device_type == "TPU" else one for one in found]
 
-    replace_everywhere(
-        ("tensorflow._api", "tensorflow.python.framework.config"), [(tf.config.list_logical_devices, listed)]
-    )
+    real = tf.config.list_logical_devices
+    replace_everywhere((PUBLIC_MODULES, real.__module__), [(real, listed)])

@@ -2,9 +2,7 @@
 
 import tensorflow as tf
 
-from ...virtual_tpu.self_test import require
 from ...virtual_tpu.tensorflow import unfit
-from ...virtual_tpu.tensorflow.private_names import NEEDED
 from ..session import Session
 
 
@@ -12,7 +10,9 @@ def install(session: Session) -> None:
     if unfit():
         tf.distribute.cluster_resolver.TPUClusterResolver.__init__ = lambda *_, **__: session.give_up(unfit())
         return
-    require(NEEDED)
+    from ...virtual_tpu.tensorflow import private_names
+
+    private_names.require()
     from ...virtual_tpu.tensorflow.launch import VirtualTpu
     from .devices import name_the_cores
     from .origins import Origins

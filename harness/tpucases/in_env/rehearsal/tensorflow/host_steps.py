@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 import tensorflow as tf
-from tensorflow.python.distribute.tpu_strategy import TPUExtended
 
 from ...process.messages import Note
 from ...virtual_tpu.limits import FLOPS_OUTSIDE_THE_TPU
+from ...virtual_tpu.tensorflow.private_names import tpu_strategy
 from ..session import Session
 from ..stand_ins.patching import in_place_of, replace
 
@@ -18,7 +18,7 @@ _USUAL_BATCH = 128  # for a size that the trace leaves open
 def spare_the_host(keras: Any, session: Session) -> None:
     def with_light_step(name: str, real: Any, model: Any, *arguments: Any, **options: Any) -> Any:
         strategy = getattr(model, "distribute_strategy", None)  # Keras on JAX has none
-        if strategy is None or isinstance(strategy.extended, TPUExtended) or name in vars(model):
+        if strategy is None or isinstance(strategy.extended, tpu_strategy.TPUExtended) or name in vars(model):
             return real(model, *arguments, **options)
         vars(model)[name] = in_place_of(getattr(model, name), light)
         try:

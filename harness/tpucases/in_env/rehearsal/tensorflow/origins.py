@@ -6,8 +6,9 @@ import re
 import weakref
 from typing import Any, Iterator, List, Optional, Sequence, Tuple
 
-from tensorflow.python.framework import ops
+import tensorflow as tf
 
+from ...virtual_tpu.tensorflow.private_names import functions_of
 from ..messages import Place
 from ..session import Session, is_users
 
@@ -34,9 +35,9 @@ class Origins:
 
         @functools.wraps(call)
         def call_and_record(called: Any, *arguments: Any, **options: Any) -> Any:
-            if not ops.inside_function() or isinstance(called, keras.Model):
+            if not tf.inside_function() or isinstance(called, keras.Model):
                 return call(called, *arguments, **options)
-            graph = ops.get_default_graph()
+            graph = tf.compat.v1.get_default_graph()
             first = graph.num_operations()
             outputs = call(called, *arguments, **options)
             self._calls.setdefault(graph, []).append((range(first, graph.num_operations()), called))
@@ -86,5 +87,5 @@ def _forward_op(name: str, names: List[str]) -> List[int]:
 
 
 def _all_ops(graph: Any) -> Iterator[Any]:
-    for one in [graph, *(getattr(function, "graph", None) for function in graph._functions.values())]:
+    for one in [graph, *(getattr(function, "graph", None) for function in functions_of(graph).values())]:
         yield from one.get_operations() if one is not None else ()

@@ -6,9 +6,8 @@ import os
 from typing import Any
 
 import tensorflow as tf
-from tensorflow.python.framework import ops
-from tensorflow.python.ops import script_ops
 
+from ...virtual_tpu.tensorflow.private_names import script_ops
 from ..messages import Warned
 from ..session import Session
 
@@ -25,7 +24,7 @@ def watch_pipelines(session: Session) -> None:
 
     @functools.wraps(make_callback)
     def make_and_warn(*arguments: Any, **options: Any) -> Any:
-        graph = ops.get_default_graph()
+        graph = tf.compat.v1.get_default_graph()
         while hasattr(graph, "outer_graph") and not graph.name.startswith("Dataset_"):
             graph = graph.outer_graph
         if hasattr(graph, "outer_graph"):

@@ -7,11 +7,10 @@ import re
 from typing import Any, Collection, List, Optional, Tuple
 
 import tensorflow as tf
-from tensorflow.python.eager import context
-from tensorflow.python.framework import op_def_registry
 
 from ...virtual_tpu.tensorflow.execution import COLLECTIVES, call, for_plain_kernels
 from ...virtual_tpu.tensorflow.library import Library, become
+from ...virtual_tpu.tensorflow.private_names import context, op_def_registry
 from ...virtual_tpu.tensorflow.system import core
 from ...virtual_tpu.tensorflow.tracing import Step
 from ...virtual_tpu.tensorflow.variables import new_handle, value_of

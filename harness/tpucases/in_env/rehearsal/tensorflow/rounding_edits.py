@@ -6,9 +6,9 @@ import re
 from typing import Any, Tuple
 
 import tensorflow as tf
-from tensorflow.core.framework import attr_value_pb2
 
 from ...virtual_tpu.tensorflow.library import Library, add, become, constant, type_of
+from ...virtual_tpu.tensorflow.private_names import attr_value_pb2
 
 # The ops that become XLA's `dot` or `convolution`, and which of their inputs are the operands.
 _OPERANDS = {

@@ -5,10 +5,8 @@ import weakref
 from typing import Any, List
 
 import tensorflow as tf
-from tensorflow.python.distribute import tpu_strategy, tpu_util
-from tensorflow.python.eager.polymorphic_function.concrete_function import ConcreteFunction
-from tensorflow.python.framework import ops
 
+from ...virtual_tpu.tensorflow.private_names import concrete_function, tpu_strategy, tpu_util
 from ..messages import Trained
 from ..session import Session
 from ..stand_ins.patching import replace
@@ -41,9 +39,9 @@ def watch_training(session: Session) -> None:
         if tf.executing_eagerly():
             session.ran()
             return
-        if not hasattr(ConcreteFunction._call_flat, "__wrapped__"):
-            replace(ConcreteFunction, "_call_flat", call)
-        graph = ops.get_default_graph()
+        if not hasattr(concrete_function.ConcreteFunction._call_flat, "__wrapped__"):
+            replace(concrete_function.ConcreteFunction, "_call_flat", call)
+        graph = tf.compat.v1.get_default_graph()
         while hasattr(graph, "outer_graph"):
             host_steps.add(graph)
             graph = graph.outer_graph

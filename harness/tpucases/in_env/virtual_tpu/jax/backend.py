@@ -1,7 +1,7 @@
 """JAX's virtual TPU: each program is lowered for a TPU, compiled by libtpu if it is there, and run on the CPU.
 
 The three hooks sit where every program passes, so `jit`, `pmap`, `shard_map`, Pallas and single ops are all caught.
-JAX has no public way to do this. The private names used in this folder were tried from 0.6.2 to 0.12.2.
+JAX has no public way to do this.
 """
 
 import copy
@@ -9,9 +9,6 @@ import inspect
 import weakref
 from typing import Any, Dict, List
 
-from jax._src import compiler, stages, xla_bridge
-from jax._src.interpreters import mlir, pxla
-from jax._src.lib import xla_client
 from jax.experimental import topologies
 
 from ...process.messages import VirtualSlice
@@ -19,7 +16,17 @@ from ..launch import Listener
 from .cores import described_cores
 from .disguise import disguised_client
 from .launch import Call, Compilation, JaxProgram
-from .lowering import Lowering, backend_compile, lower_for_cpu
+from .lowering import Lowering, lower_for_cpu
+from .private_names import (
+    backend_compile,
+    compiler,
+    disable_cross_compilation,
+    mlir,
+    pxla,
+    stages,
+    xla_bridge,
+    xla_client,
+)
 
 _ANALYSES = ("as_text", "memory_analysis", "cost_analysis")
 # Newer releases hand runs of ops to a library that allocates for itself, so that the plan shows no memory at all.
@@ -48,8 +55,7 @@ class VirtualTpu:
         mlir.lower_jaxpr_to_module = self._lower_hook
         compiler.compile_or_get_cached = self._compile_hook
         pxla.ExecuteReplicated = self._launch_hook(pxla.ExecuteReplicated)
-        # Some releases hand a compilation for an absent TPU to a TPU that is present, which here is the CPU.
-        compiler._get_cross_compile_backend = lambda _: None
+        disable_cross_compilation()
         for name in _ANALYSES:
             setattr(pxla.MeshExecutable, name, self._from_the_tpu_compiler(getattr(pxla.MeshExecutable, name)))
 

@@ -6,8 +6,7 @@ import os
 import sys
 from typing import Any, Dict, Sequence
 
-from jax._src import cloud_tpu_init
-from jax._src.lib import xla_client
+from .private_names import set_has_libtpu, xla_client
 
 # What Pallas and `mesh_utils` ask of a device to learn the chip and its place in the slice.
 _DEVICE_FACTS = ("platform", "device_kind", "coords", "core_on_chip", "num_cores")
@@ -49,8 +48,7 @@ def disguised_client(cores: Sequence[Any], has_libtpu: bool) -> Any:
         _forward(xla_client.Client, name, {client: cores[0].client})
     for name in ("__repr__", "__str__"):
         _forward_method(xla_client.Device, name, models)
-    # Without this, JAX assumes the newest libtpu, and emits ops that the installed one does not know yet.
-    cloud_tpu_init.running_in_cloud_tpu_vm = has_libtpu
+    set_has_libtpu(has_libtpu)
     return client
 
 

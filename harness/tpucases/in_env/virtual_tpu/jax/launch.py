@@ -8,7 +8,8 @@ from ...process.messages import Compiled, CompileRequest, Plan, VirtualSlice
 from ..compiler.server import compile_program
 from ..launch import Listener, Program
 from ..limits import LimitError
-from .lowering import Lowering, backend_compile, giving_zeros, plan_of
+from .lowering import Lowering, giving_zeros, plan_of
+from .private_names import backend_compile
 from .tracing import is_single_op
 
 _SIZES = {"argument": "argument", "output": "output", "alias": "alias", "temporary": "temp", "code": "generated_code"}

@@ -1,12 +1,77 @@
-"""JAX's private names without which the virtual TPU cannot judge a program."""
+"""Every private name of JAX's that the virtual TPU and a rehearsal use. No other module imports one.
 
-NEEDED = {
-    "jax._src.compiler": "compile_or_get_cached",
-    "jax._src.core": "jaxprs_in_params",
-    "jax._src.distributed": "global_state.initialize",
-    "jax._src.interpreters.mlir": "lower_jaxpr_to_module register_lowering _lowerings _platform_specific_lowerings",
-    "jax._src.interpreters.pxla": "ExecuteReplicated MeshExecutable.memory_analysis",
-    "jax._src.lib": "xla_client.Client xla_client.CompileOptions xla_client.Device xla_client.make_cpu_client",
-    "jax._src.stages": "Executable",
-    "jax._src.xla_bridge": "register_backend_factory",
-}
+Each module is declared with what is used of it, which `require` tests. What differs by release is a function here.
+They were tried from 0.6.2 to 0.12.2.
+"""
+
+import contextlib
+import inspect
+import sys
+from typing import Any, Iterator, List, Set
+
+from ..self_test import PrivateNames
+
+_names = PrivateNames()
+_module, require = _names.module, _names.require
+
+compiler = _module("jax._src.compiler", "compile_or_get_cached")
+core = _module("jax._src.core", "Jaxpr Literal Primitive jaxprs_in_params")
+distributed = _module("jax._src.distributed", "global_state.initialize")
+hlo = _module("jaxlib.mlir.dialects.stablehlo", "add multiply reduce_precision subtract")
+mlir = _module(
+    "jax._src.interpreters.mlir",
+    "full_like_aval i32_attr lower_jaxpr_to_module register_lowering _lowerings _platform_specific_lowerings",
+)
+pxla = _module("jax._src.interpreters.pxla", "ExecuteReplicated MeshExecutable.memory_analysis")
+source_info_util = _module("jax._src.source_info_util", "current_name_stack")
+stages = _module("jax._src.stages", "Executable")
+xla_bridge = _module("jax._src.xla_bridge", "register_backend_factory")
+xla_client = _module("jaxlib.xla_client", "Client CompileOptions Device make_cpu_client")
+_cloud_tpu_init = _module("jax._src.cloud_tpu_init", "")
+
+CLOSED_JAXPR: Any = getattr(core, "ClosedJaxpr", ())  # newer releases have `Jaxpr` alone
+
+
+def backend_compile(backend: Any, module: Any, devices: List[Any], options: Any, callbacks: List[Any]) -> Any:
+    compile_and_load = getattr(compiler, "backend_compile_and_load", None) or compiler.backend_compile
+    takes_devices = "executable_devices" in inspect.signature(compile_and_load).parameters
+    where = [xla_client.DeviceList(tuple(devices))] if takes_devices else []
+    return compile_and_load(backend, module, *where, options, callbacks)
+
+
+def disable_cross_compilation() -> None:
+    """Some releases hand a compilation for an absent TPU to a TPU that is present, which here is the CPU."""
+    compiler._get_cross_compile_backend = lambda _: None
+
+
+def set_has_libtpu(has_libtpu: bool) -> None:
+    """Without this, JAX assumes the newest libtpu, and emits ops that the installed one does not know yet."""
+    _cloud_tpu_init.running_in_cloud_tpu_vm = has_libtpu
+
+
+def cpu_lowering_of(primitive: Any) -> Any:
+    entry = mlir._platform_specific_lowerings["cpu"].get(primitive) or mlir._lowerings[primitive]
+    return getattr(entry, "rule", entry)
+
+
+def primitives_not_for_tpu() -> Set[Any]:
+    """Those that have code for other platforms alone."""
+    rules = mlir._platform_specific_lowerings
+    return {one for platform in rules.values() for one in platform} - set(rules["tpu"]) - set(mlir._lowerings)
+
+
+@contextlib.contextmanager
+def kernels_interpreted() -> Iterator[None]:
+    """Meanwhile, Pallas lowers for the CPU in interpret mode. A kernel that the user puts on the host still fails."""
+    pallas: Any = sys.modules.get("jax._src.pallas.pallas_call")
+
+    def interpreted(context: Any, *operands: Any, interpret: Any, **params: Any) -> Any:
+        return pallas._pallas_call_lowering(context, *operands, interpret=interpret or True, **params)
+
+    if pallas:
+        mlir.register_lowering(pallas.pallas_call_p, interpreted, platform="cpu")
+    try:
+        yield
+    finally:
+        if pallas:
+            del mlir._platform_specific_lowerings["cpu"][pallas.pallas_call_p]

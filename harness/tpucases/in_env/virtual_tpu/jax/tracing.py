@@ -4,7 +4,8 @@ import os
 from typing import Any, Iterator, List, NamedTuple, Optional, Tuple
 
 import jax
-from jax._src import core
+
+from .private_names import core
 
 _JAX = os.path.dirname(jax.__file__) + os.sep
 KERNEL = "pallas_call"

@@ -11,11 +11,10 @@ from typing import Any, Dict, List, Optional
 
 import numpy as np
 import tensorflow as tf
-from tensorflow.python.eager import context, execute
-from tensorflow.python.ops import script_ops
 
 from ..limits import LimitError
 from .library import Library, add, become, calls_in, constant, type_of
+from .private_names import callback_token, context, execute
 from .registry import host_xla_takes
 from .system import core
 from .tracing import Step
@@ -153,12 +152,10 @@ class _Meeting:
         self.barrier = threading.Barrier(replicas)
         self._brought: Dict[int, Any] = {}
         self._reduced: Dict[Any, Any] = {}
-        self._callbacks: List[Any] = []  # TensorFlow holds them weakly
 
     def token(self, node: Any, replica: int) -> str:
         attributes = {name: value.s or value.i for name, value in node.attr.items()}
-        self._callbacks.append(functools.partial(self._meet, node.op, attributes, replica))
-        return str(script_ops._py_funcs.insert(self._callbacks[-1]))
+        return callback_token(functools.partial(self._meet, node.op, attributes, replica))
 
     def _meet(self, op: str, attributes: Dict[str, Any], replica: int, value: Any, groups: Any) -> Any:
         self._brought[replica] = value

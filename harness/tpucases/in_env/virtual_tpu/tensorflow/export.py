@@ -5,13 +5,12 @@ import re
 from typing import Any, Dict, List, NamedTuple, Optional
 
 import tensorflow as tf
-from tensorflow.compiler.xla.service import hlo_pb2
 
 from ...versions import release
 from ..limits import LimitError
-from .internals import compiler_ir
 from .library import Library, become, become_call, prune, type_of
 from .outside import remove_host_ops, uses_mlir_bridge
+from .private_names import compiler_ir, hlo_pb2
 from .registry import host_xla_takes, refusal, refused_nodes
 from .system import first_core
 from .tracing import Step

@@ -7,8 +7,8 @@ a second at the start of each epoch. The splitting of batches, and the handling 
 from typing import Any, List
 
 import tensorflow as tf
-from tensorflow.python.data.ops import multi_device_iterator_ops
-from tensorflow.python.framework import composite_tensor
+
+from .private_names import composite_tensor, multi_device_iterator_ops
 
 
 def install() -> None:

@@ -5,9 +5,6 @@ import threading
 from typing import Any, Dict, List, Optional
 
 import tensorflow as tf
-from tensorflow.python.eager import execute
-from tensorflow.python.framework import errors_impl
-from tensorflow.python.tpu import tpu
 
 from ...process.messages import Compiled, CompileRequest, Plan, VirtualSlice
 from ..compiler.server import compile_program
@@ -18,6 +15,7 @@ from .execution import Executor
 from .export import Exporter, UnsupportedOp
 from .library import Library
 from .planning import bytes_of, plan_of
+from .private_names import errors_impl, execute, tpu
 from .tracing import Step, trace
 
 Call = List[List[Any]]  # each replica's inputs

@@ -5,12 +5,8 @@ import hashlib
 from typing import Any, Callable, Dict, Iterator, List, Optional, Set, Tuple
 
 import tensorflow as tf
-from tensorflow.core.framework import attr_value_pb2, function_pb2
-from tensorflow.python.client import pywrap_tf_session
-from tensorflow.python.eager import context
-from tensorflow.python.framework import c_api_util
 
-from .internals import c_graph
+from .private_names import attr_value_pb2, context, function_def, functions_of
 from .tracing import Step
 
 _MARKS = ("_tpu_replicate", "_pivot_for_cluster", "_class", "_XlaMustCompile", "_tpu_input_identity")
@@ -22,13 +18,16 @@ class Library:
 
     def __init__(self, step: Step) -> None:
         order = sorted(range(len(step.inputs)), key=lambda index: step.inputs[index].dtype == tf.resource)
-        root = _function_of(step, [step.inputs[index] for index in order])
+        inputs = [step.inputs[index] for index in order]
+        root = function_def(step.graph, _ROOT, step.cluster, inputs, step.outputs, step.must_run)
+        root.ClearField("arg_attr")
+        root.ClearField("resource_arg_unique_id")
         _sink_constants(root, step, order)
         self.used = [order[position] for position in prune(root)]
         self.functions: Dict[str, Any] = {}
         self._graphs = {_ROOT: step.graph}
         self._callers: Dict[str, Tuple[str, str]] = {}
-        self._add(root, step.graph._functions)
+        self._add(root, functions_of(step.graph))
 
     @property
     def root(self) -> Any:
@@ -87,30 +86,6 @@ class Library:
             del function.attr["_XlaMustCompile"]
         function.signature.control_output.sort()
         self.functions[function.signature.name] = function
-
-
-def _function_of(step: Step, inputs: List[Any]) -> Any:
-    with c_graph(step.graph) as graph:
-        function = pywrap_tf_session.TF_GraphToFunction_wrapper(
-            graph,
-            _ROOT,
-            False,
-            [op._c_op for op in step.cluster],
-            [tensor._as_tf_output() for tensor in inputs],
-            [tensor._as_tf_output() for tensor in step.outputs],
-            [],
-            [op._c_op for op in step.must_run],
-            [],
-            None,
-            "",
-        )
-    with c_api_util.tf_buffer() as buffer:
-        pywrap_tf_session.TF_FunctionToFunctionDef(function, buffer)
-        pywrap_tf_session.TF_DeleteFunction(function)
-        definition = function_pb2.FunctionDef.FromString(pywrap_tf_session.TF_GetBuffer(buffer))
-    definition.ClearField("arg_attr")
-    definition.ClearField("resource_arg_unique_id")
-    return definition
 
 
 def _sink_constants(root: Any, step: Step, order: List[int]) -> None:

@@ -5,10 +5,10 @@ import re
 from typing import Any, Dict, Set
 
 import tensorflow as tf
-from tensorflow.python.framework import function_def_to_graph, op_def_registry
 
 from ..limits import LimitError
 from .library import Library, add, become, constant, node_name
+from .private_names import context, op_def_registry, tensors_in
 from .registry import refusal
 
 
@@ -19,8 +19,6 @@ def uses_mlir_bridge() -> bool:
 
 
 def _rollout() -> str:
-    from tensorflow.python.eager import context
-
     experimental = context.context().config.experimental
     kinds = experimental.DESCRIPTOR.fields_by_name["mlir_bridge_rollout"].enum_type.values_by_number
     return str(kinds[experimental.mlir_bridge_rollout].name)
@@ -69,4 +67,4 @@ def _position(node: Any, reference: str) -> int:
     _, name, index = reference.split(":")
     outputs = list(op_def_registry.get(node.op).output_arg)
     before = outputs[: [one.name for one in outputs].index(name)]
-    return int(index) + sum(function_def_to_graph._get_num_args(one, node) for one in before)
+    return int(index) + sum(tensors_in(one, node) for one in before)

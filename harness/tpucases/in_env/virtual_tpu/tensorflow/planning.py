@@ -5,10 +5,9 @@ import operator
 import re
 from typing import Any, Callable, Dict, Iterable, NamedTuple
 
-from tensorflow.compiler.xla import xla_data_pb2
-
 from ...process.messages import Plan
 from ..limits import bytes_to_execute
+from .private_names import xla_data_pb2
 
 # These make no tensor of their own.
 _VIEWS = ("parameter", "tuple", "get-tuple-element", "bitcast", "reshape")

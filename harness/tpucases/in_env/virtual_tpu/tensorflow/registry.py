@@ -6,9 +6,9 @@ import os
 from typing import Any, Dict, Iterator, List, Optional, Set, Tuple
 
 import tensorflow as tf
-from tensorflow.python.framework import kernels, op_def_registry
 
 from .library import Library, node_name
+from .private_names import kernels, op_def_registry
 
 # The compiler's front end removes or inlines these before it looks for kernels.
 _NEED_NO_KERNEL = ("NoOp", "PartitionedCall", "StatefulPartitionedCall")

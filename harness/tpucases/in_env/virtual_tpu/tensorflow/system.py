@@ -5,12 +5,9 @@ from types import SimpleNamespace
 from typing import Any, List
 
 import tensorflow as tf
-from tensorflow.core.protobuf.tpu import topology_pb2
-from tensorflow.python.eager import context
-from tensorflow.python.framework import ops
-from tensorflow.python.tpu import tpu
 
 from . import feeding
+from .private_names import context, ops, topology_pb2, tpu
 
 _CPU = "/job:localhost/replica:0/task:0/device:CPU:{}"
 HOST = _CPU.format(0)

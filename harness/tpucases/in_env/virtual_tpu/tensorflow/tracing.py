@@ -9,11 +9,19 @@ from typing import Any, Callable, Dict, List, Tuple
 from unittest import mock
 
 import tensorflow as tf
-from tensorflow.python.framework import auto_control_deps, func_graph, ops
-from tensorflow.python.tpu import tpu
 
 from ..limits import LimitError
-from .internals import record
+from .private_names import (
+    add_functions,
+    add_op,
+    auto_control_deps,
+    func_graph,
+    ops,
+    record,
+    set_gradient,
+    tpu,
+    watched_variables,
+)
 from .system import HOST, replicas_of
 
 _CALLS = ("EagerPyFunc", "StatefulPartitionedCall", "While", "If", "Case")
@@ -43,8 +51,8 @@ def trace(
     traced: Callable[[Step], None] = lambda step: None,
 ) -> Any:
     """What `replicate` returns, with tensors that `run` computes. It gives each output for each replica in turn."""
-    outer = ops.get_default_graph()
-    if not isinstance(outer, func_graph.FuncGraph) or not ops.executing_eagerly_outside_functions():
+    outer = tf.compat.v1.get_default_graph()
+    if not isinstance(outer, func_graph.FuncGraph) or not tf.compat.v1.executing_eagerly_outside_functions():
         raise LimitError("the virtual TPU runs steps in tf.function only, not in a Session or an Estimator")
     graph = func_graph.FuncGraph(outer.name)
     with graph.as_default(), auto_control_deps.AutomaticControlDependencies() as order:
@@ -56,7 +64,7 @@ def trace(
     def callback(*values: Any) -> List[Any]:
         return [*run(step, values), True]  # so that there is an op to return for a step that returns nothing
 
-    with ops.device(HOST), record.stop_recording():
+    with tf.device(HOST), record.stop_recording():
         *outputs, done = tf.py_function(callback, fed, [*types, tf.bool])
     _keep_alive(callback, outer)
     given = dict(zip((tensor.ref() for end in ends for tensor in end.outputs), outputs))
@@ -139,15 +147,14 @@ def _lift(tensor: Any, outer: Any, lifted: Dict[Any, Any]) -> Any:
     if tensor.ref() not in lifted:
         op = tensor.op
         if op.type == "Const":
-            with ops.init_scope():
+            with tf.init_scope():
                 lifted[tensor.ref()] = tf.constant(tf.get_static_value(tensor), tensor.dtype)
             return lifted[tensor.ref()]
         if op.type in ("If", "StatelessIf"):
-            for function in op.graph._functions.values():
-                outer._add_function_recursive(function)
+            add_functions(op.graph, outer)
         inputs = [outer.capture(_lift(one, outer, lifted)) for one in op.inputs]
         attributes = {name: value for name, value in op.node_def.attr.items() if not name.startswith("_")}
-        copy = outer._create_op_internal(op.type, inputs, [one.dtype for one in op.outputs], attrs=attributes)
+        copy = add_op(outer, op.type, inputs, [one.dtype for one in op.outputs], attributes)
         lifted.update(zip((one.ref() for one in op.outputs), copy.outputs))
     return lifted[tensor.ref()]
 
@@ -167,9 +174,9 @@ def _without_gradient(op: Any, step: Step, ends: List[Any], fed: List[Any], outp
             tf.gradients([end.outputs[0] for end in ends], step.inputs)
         return [None] * len(fed)
 
-    op._gradient_function = real_gradient
+    set_gradient(op, real_gradient)
     if record.could_possibly_record():
-        watched = [*fed, *(variable.handle for variable in step.graph._watched_variables)]
+        watched = [*fed, *(variable.handle for variable in watched_variables(step.graph))]
         record.record_operation("TPUReplicatedOutput", outputs, watched, real_gradient)
 
 

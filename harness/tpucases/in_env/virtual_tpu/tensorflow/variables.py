@@ -3,8 +3,8 @@
 from typing import Any, Optional
 
 import tensorflow as tf
-from tensorflow.python.ops import resource_variable_ops
 
+from .private_names import resource_variable_ops
 from .system import first_core
 
 

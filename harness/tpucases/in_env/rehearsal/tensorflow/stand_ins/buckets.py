@@ -6,11 +6,16 @@ import os
 from typing import Any
 
 import tensorflow as tf
-from tensorflow.python.lib.io import file_io
-from tensorflow.python.ops import gen_dataset_ops, gen_io_ops, gen_summary_ops
-from tensorflow.python.saved_model import load, save
-from tensorflow.python.training import py_checkpoint_reader
 
+from ....virtual_tpu.tensorflow.private_names import (
+    file_io,
+    gen_dataset_ops,
+    gen_io_ops,
+    gen_summary_ops,
+    load,
+    py_checkpoint_reader,
+    save,
+)
 from ...session import Session
 from ...stand_ins.files import Files, files_of, is_bucket
 from ...stand_ins.patching import bound, replace, replace_everywhere

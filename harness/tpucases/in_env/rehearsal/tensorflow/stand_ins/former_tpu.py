@@ -3,8 +3,8 @@
 from typing import Any, Dict, List
 
 import tensorflow as tf
-from tensorflow.python.client.session import BaseSession
 
+from ....virtual_tpu.tensorflow.private_names import v1_session
 from ...session import Session
 from ...stand_ins.patching import asked_by_user, replace
 from ...stand_ins.variables import FORMER_ADDRESS, warn_of_former
@@ -30,4 +30,4 @@ def install(session: Session) -> None:
 
     replace(tf.train.ClusterSpec, "as_dict", as_dict)
     replace(tf.config, "experimental_connect_to_host", connect)
-    replace(BaseSession, "__init__", start)
+    replace(v1_session.BaseSession, "__init__", start)

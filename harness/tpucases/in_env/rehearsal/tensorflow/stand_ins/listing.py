@@ -5,9 +5,8 @@ import os
 from typing import Any, List, Optional
 
 import tensorflow as tf
-from tensorflow.python.lib.io import file_io
-from tensorflow.python.ops import gen_io_ops
 
+from ....virtual_tpu.tensorflow.private_names import PUBLIC_MODULES, file_io, gen_io_ops
 from ...messages import Place
 from ...session import Session
 from ...stand_ins.files import files_of
@@ -49,7 +48,7 @@ def install(session: Session) -> None:
         return glob(real, filename)
 
     # Where they are defined too, since `import tensorflow.io` makes that module anew.
-    modules = ("tensorflow._api", file_io.__name__)
+    modules = (PUBLIC_MODULES, real_glob.__module__)
     replace_everywhere(modules, [(real_glob, glob), (file_io.get_matching_files, glob_v1)])
     if request.stand_in or request.maps:
         replace_everywhere(

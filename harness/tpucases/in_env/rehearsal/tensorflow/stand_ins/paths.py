@@ -5,9 +5,8 @@ from typing import Any, Callable, List
 
 import numpy as np
 import tensorflow as tf
-from tensorflow.python.ops import script_ops
 
-_callbacks: List[Any] = []  # TensorFlow holds them weakly
+from ....virtual_tpu.tensorflow.private_names import callback_token
 
 
 def each_path(function: Callable[[str], str], paths: Any) -> Any:
@@ -31,8 +30,7 @@ def _applied(function: Callable[[List[str]], List[str]], paths: Any, same_shape:
 
     if tf.executing_eagerly():
         return tf.constant(on_array(paths.numpy()), tf.string)
-    _callbacks.append(on_array)
     # The bare op, since `tf.numpy_function` would be taken for the script's own.
-    (result,) = tf.raw_ops.PyFuncStateless(input=[paths], token=script_ops._py_funcs.insert(on_array), Tout=[tf.string])
+    (result,) = tf.raw_ops.PyFuncStateless(input=[paths], token=callback_token(on_array), Tout=[tf.string])
     result.set_shape(paths.shape if same_shape else [None])
     return result

@@ -4,9 +4,8 @@ import functools
 from typing import Any, Callable, List, Optional
 
 import tensorflow as tf
-from tensorflow.python.data.ops.structured_function import StructuredFunctionWrapper
-from tensorflow.python.util import tf_stack
 
+from ....virtual_tpu.tensorflow.private_names import structured_function, tf_stack
 from ...messages import Place
 from ...session import Session
 from ...stand_ins.patching import replace
@@ -16,7 +15,7 @@ class Pipelines:
     def __init__(self) -> None:
         self._depth = 0
         self.on_traced: List[Callable[[Any], None]] = []  # each is given the function's graph
-        replace(StructuredFunctionWrapper, "__init__", self._trace)
+        replace(structured_function.StructuredFunctionWrapper, "__init__", self._trace)
 
     @property
     def reads_input(self) -> bool:

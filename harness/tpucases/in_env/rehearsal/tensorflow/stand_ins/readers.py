@@ -11,8 +11,8 @@ from typing import Any, Callable, Optional
 
 import numpy as np
 import tensorflow as tf
-from tensorflow.python.ops import gen_dataset_ops, gen_io_ops
 
+from ....virtual_tpu.tensorflow.private_names import gen_dataset_ops, gen_io_ops
 from ...messages import Place
 from ...session import Session
 from ...stand_ins.files import files_of

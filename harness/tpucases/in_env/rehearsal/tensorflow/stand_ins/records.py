@@ -5,8 +5,8 @@ from typing import Any, Dict, Optional
 
 import numpy as np
 import tensorflow as tf
-from tensorflow.python.ops import parsing_ops
 
+from ....virtual_tpu.tensorflow.private_names import parsing_ops
 from ...session import Session
 from ...stand_ins.files import files_of
 from ...stand_ins.patching import replace_everywhere
