@@ -59,7 +59,7 @@ baselines-compiler: setup ## the same for those that need it
 	$(BIN)/tpucases matrix --framework jax --accept
 	$(BIN)/python scripts/generate_docs.py
 
-docs: setup ## rewrite the catalogue pages, reports/compatibility.md and the README's table
+docs: setup ## rewrite the catalogue pages, reports/compatibility.md and the totals in the README and docs/status.md
 	$(BIN)/python scripts/generate_docs.py
 
 names: setup ## record the names of each version that has a baseline, for `tpucases scan`

@@ -13,7 +13,12 @@ from tpucases.report.rendering import render
 ROOT = Path(__file__).resolve().parents[1]
 CATALOGUE_PAGES = ROOT / "docs" / "catalogue"
 HARDWARE = ROOT / "reports" / "hardware"  # runs that are shown, and that no later run is held to
-_HEADLINE = re.compile(r"(?<=<!-- headline -->\n).*?(?=<!-- /headline -->)", re.DOTALL)
+
+
+def _filled(page: Path, mark: str, text: str) -> str:
+    """The page, with `text` between its comments `<!-- mark -->` and `<!-- /mark -->`."""
+    before, _, after = re.split(rf"<!-- /?{mark} -->", page.read_text(encoding="utf-8"))
+    return f"{before}<!-- {mark} -->\n\n{text.strip()}\n\n<!-- /{mark} -->{after}"
 
 
 def _two_totals(tables: list[Table]) -> str:
@@ -37,13 +42,12 @@ def pages() -> dict[Path, str]:
         page = render("family.md", family=family, cases=members, related=related, links=links)
         found[CATALOGUE_PAGES / f"{family}.md"] = page
     context = matrix_context([*baselines.read_all().values(), *baselines.read_all(HARDWARE).values()], cases)
-    matrix, headline = (
-        render("matrix.md", **context),
-        f"{_two_totals(context['tables'])}\n\n{render('totals.md', **context)}",
-    )
+    matrix = render("matrix.md", **context)
     found[ROOT / "reports" / "compatibility.md"] = f"<!-- Generated from recorded runs by `make docs`. -->\n{matrix}"
-    readme = ROOT / "README.md"
-    found[readme] = _HEADLINE.sub(lambda _: f"\n{headline}\n", readme.read_text(encoding="utf-8"))
+    readme, status = ROOT / "README.md", ROOT / "docs" / "status.md"
+    headline = _two_totals(context["tables"])
+    found[readme] = _filled(readme, "headline", headline)
+    found[status] = _filled(status, "totals", f"{headline}\n\n{render('totals.md', **context)}")
     return found
 
 

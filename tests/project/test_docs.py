@@ -15,7 +15,8 @@ from tpucases.frameworks import JAX
 from tpucases.records import read_results
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", *ROOT.glob("docs/**/*.md")]
+WRITTEN = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [*WRITTEN, ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/catalogue/*.md"))]
 
 
 def block(page, language):
@@ -32,30 +33,38 @@ def test_links_lead_somewhere(page):
             assert anchor in [re.sub(r"[^\w -]", "", one).lower().replace(" ", "-") for one in headings]
 
 
+def test_the_contents_list_every_page():
+    listed = re.findall(r"^\| \[.*?\]\(([\w-]+\.md)\)", (ROOT / "docs/README.md").read_text(), re.MULTILINE)
+    assert sorted([*listed, "README.md"]) == sorted(page.name for page in ROOT.glob("docs/*.md"))
+
+
 def test_the_example_case_is_proven(runner, tmp_path):
     (tmp_path / "string_op.py").write_text(block("writing-a-case.md", "python"))
     case = read_case(tmp_path / "string_op.py", "other")
     assert [runner.run(case, check).verdict for check in ("broken", "fixed")] == ["reproduced", "works"]
 
 
+QUICK = re.compile("tpucases (explain|scan|show|compare)")
 SESSIONS = [
-    pytest.param(
-        command, shown, id=command[-40:], marks=[] if re.search("explain|scan", command) else [pytest.mark.slow]
-    )
-    for page in ("README.md", "docs/tutorial.md", "docs/scan.md")
-    for command, shown in re.findall(r"```console\n\$ (.*)\n((?s:.*?))```", (ROOT / page).read_text())
+    pytest.param(command, shown, id=command[-40:], marks=[] if QUICK.search(command) else [pytest.mark.slow])
+    for page in WRITTEN
+    for command, shown in re.findall(r"```console\n\$ (.*)\n((?s:.*?))```", page.read_text())
+    if "bisect" not in command  # it would build an environment for each release that it tries
 ]
 
 
 @pytest.mark.parametrize(("command", "shown"), SESSIONS)
-def test_a_terminal_session_is_real(command, shown, request):
+def test_a_terminal_session_is_real(command, shown, request, tmp_path):
     """Lines may be wrapped otherwise, and three dots stand for anything."""
     if "rehearse" in command:  # as a reader runs it, who has declared nothing
         request.getfixturevalue("undeclared")
-    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
-    done = subprocess.run(
-        ["bash", "-c", command], cwd=ROOT, env={**os.environ, "PATH": path}, capture_output=True, text=True
-    )
+    (tmp_path / "reports").mkdir()  # so that the clone's own last report stays
+    for name in ("Makefile", "examples", "tests", "reports/baselines"):
+        (tmp_path / name).symlink_to(ROOT / name)
+    programs = Path(sys.executable).parent
+    command = command.replace("make report", f"make --silent --old-file=setup report BIN={programs} ARGS=--device=cpu")
+    env = {**os.environ, "PATH": os.pathsep.join([str(programs), os.environ["PATH"]])}
+    done = subprocess.run(["bash", "-c", command], cwd=tmp_path, env=env, capture_output=True, text=True)
     parts = re.split(r"(?<!\S)\.\.\.(?!\S)", " ".join(shown.split()))
     assert re.fullmatch(".*".join(re.escape(part.strip()) for part in parts), " ".join(done.stdout.split())), done
 

@@ -40,7 +40,7 @@ HARDWARE_NEEDS = ("tpu", "gpu", "virtual-tpu", "tpu-compiler")
 # Any other need is a requirement, such as "keras>=3".
 NAMED_NEEDS = (*HARDWARE_NEEDS, "any-tpu", "or-gpu", "keras2", "linux", "network", "libtpu-lock")
 
-# A wording may open with these regular-expression comments. docs/explain.md says what each means.
+# A wording may open with these regular-expression comments. docs/writing-a-case.md says what each means.
 WORDING_MARKS = ("common", "consequence", "hint", "fallback", "guess", "images", "batches", "fewer")
 
 # The rig's methods that put work on the chosen device. A case that calls none of them runs on the CPU.

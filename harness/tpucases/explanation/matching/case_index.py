@@ -31,7 +31,7 @@ _NEAR = 0.3  # the least cosine between the two sets of words, each weighted by 
 class Wording(msgspec.Struct, frozen=True, eq=False, array_like=True):
     case: str
     pattern: str
-    marks: frozenset[str]  # docs/explain.md says what each means
+    marks: frozenset[str]  # docs/writing-a-case.md says what each means
     required: Required
     frameworks: frozenset[str]  # those whose signs let a `common` wording count
 
