@@ -81,7 +81,7 @@ def test_the_scratch_layer_needs_no_root():
     code = f"""
 import ctypes, os, sys, tempfile
 sys.path.append({str(PACKAGE)!r})
-from in_env.rehearsal.shelter import enter_scratch_layer
+from in_env.rehearsal.scratch_layer import enter_scratch_layer
 if os.geteuid() == 0:
     os.setgid(65534), os.setuid(65534)
     ctypes.CDLL(None).prctl(4, 1, 0, 0, 0)  # PR_SET_DUMPABLE, as for any process that an ordinary user starts

@@ -9,7 +9,7 @@ from ..process.messages import Message, Refused
 from ..process.network import enter_private_network
 from .firewall import refuse_cloud_addresses
 from .messages import Protection, Unprotected
-from .shelter import enter_scratch_layer, hide, in_scratch_layer, open_the_root, show_at
+from .scratch_layer import enter_scratch_layer, hide, in_scratch_layer, open_the_root, show_at
 
 
 def main(channel: Channel) -> None:

@@ -15,10 +15,10 @@ from .errors import Catches, described, stop_if_ours
 from .imports import Imports
 from .loops import Loops
 from .messages import Printed, RehearsalRequest, ScriptEnded, VariableSet
+from .patching import replace
 from .protection import protect
 from .session import Session, cell_name
 from .shell import Shell
-from .stand_ins.patching import replace
 from .stand_ins.registry import install_stand_ins
 
 _MOST_LINES = 300

@@ -5,9 +5,9 @@ import sys
 import types
 from typing import Any, Dict
 
+from ..patching import Provided
 from ..session import Session
 from .folders import make_folder
-from .patching import Provided
 
 SECRET = "0" * 40  # as long as the key that wandb insists on
 

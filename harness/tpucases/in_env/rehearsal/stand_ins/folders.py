@@ -3,8 +3,8 @@
 import contextlib
 import os
 
+from ..scratch_layer import in_scratch_layer
 from ..session import Session
-from ..shelter import in_scratch_layer
 
 _FOLDERS = ("/kaggle/working", "/kaggle/temp", "/content")
 

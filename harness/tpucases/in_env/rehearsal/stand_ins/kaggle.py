@@ -4,10 +4,10 @@ import os
 import sys
 from typing import Any, Optional
 
+from ..patching import Provided
 from ..session import Session
 from .colab import SECRET
 from .files import is_bucket
-from .patching import Provided
 
 _INPUT = "/kaggle/input"
 

@@ -3,8 +3,8 @@
 import functools
 from typing import Any, Dict
 
+from ..patching import bound, replace_in_keras
 from ..session import Session
-from .patching import bound, replace_in_keras
 
 # The rows for training and for testing, one image's shape, one label's shape and type, and the number of classes.
 _IMAGES = {

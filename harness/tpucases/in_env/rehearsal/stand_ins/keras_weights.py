@@ -3,8 +3,8 @@
 import os
 from typing import Any
 
+from ..patching import bound, replace, replace_in_keras
 from ..session import Session
-from .patching import bound, replace, replace_in_keras
 
 _NO_FILE = "/the weights that were not downloaded.h5"
 

@@ -5,9 +5,9 @@ import os
 import pathlib
 from typing import Any
 
+from ..patching import asked_by_user, replace
 from ..session import Session
 from .files import files_of
-from .patching import asked_by_user, replace
 
 
 def install(session: Session) -> None:

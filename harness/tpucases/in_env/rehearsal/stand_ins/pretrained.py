@@ -2,8 +2,8 @@
 
 from typing import Any
 
+from ..patching import in_place_of
 from ..session import Session
-from .patching import in_place_of
 
 _BASES = {
     "transformers.modeling_tf_utils": "TFPreTrainedModel",

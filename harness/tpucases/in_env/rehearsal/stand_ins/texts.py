@@ -7,9 +7,9 @@ import string
 import tempfile
 from typing import Any
 
+from ..patching import bound, replace_in_keras
+from ..scratch_layer import in_scratch_layer
 from ..session import Session
-from ..shelter import in_scratch_layer
-from .patching import bound, replace_in_keras
 
 _PARAGRAPHS, _WORDS = 5000, 40
 _END_OF_TEXT = "<|endoftext|>"  # by which corpora for GPT's tokenizer part their documents

@@ -7,9 +7,9 @@ import re
 import tempfile
 from typing import Any, Dict
 
+from ..patching import replace
 from ..session import Session
 from .files import files_of, is_bucket
-from .patching import replace
 from .tfds_examples import Source, serialized_examples
 
 _DIGITS, _SMALL_PICTURES = {"train": 60_000, "test": 10_000}, {"train": 50_000, "test": 10_000}

@@ -2,8 +2,8 @@
 
 from typing import Any, Dict
 
+from ..patching import replace
 from ..session import Session
-from .patching import replace
 
 # By a word in its file's address, the number of ordinary tokens. tiktoken itself adds the special ones.
 _SIZES = {"gpt-2": 50_256, "r50k": 50_256, "p50k": 50_280, "cl100k": 100_256, "o200k": 199_998}

@@ -5,8 +5,8 @@ import os
 import tempfile
 from typing import Any
 
+from ..patching import replace
 from ..session import Session
-from .patching import replace
 
 _OFFLINE = {
     "wandb": {"WANDB_MODE": "offline", "WANDB_ERROR_REPORTING": "false"},

@@ -5,8 +5,8 @@ import sys
 from typing import Any, Set
 
 from ..messages import Warned
+from ..patching import asked_by_user
 from ..session import Session
-from .patching import asked_by_user
 
 # On this machine, and at a port that a rehearsal refuses.
 FORMER_ADDRESS = "127.0.0.1:8470"

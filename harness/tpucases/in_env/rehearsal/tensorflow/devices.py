@@ -6,7 +6,7 @@ from typing import Any, List
 import tensorflow as tf
 
 from ...virtual_tpu.tensorflow.private_names import PUBLIC_MODULES
-from ..stand_ins.patching import asked_by_user, replace_everywhere
+from ..patching import asked_by_user, replace_everywhere
 
 
 def name_the_cores() -> None:

@@ -9,8 +9,8 @@ import tensorflow as tf
 from ...process.messages import Note
 from ...virtual_tpu.limits import FLOPS_OUTSIDE_THE_TPU
 from ...virtual_tpu.tensorflow.private_names import tpu_strategy
+from ..patching import in_place_of, replace
 from ..session import Session
-from ..stand_ins.patching import in_place_of, replace
 
 _USUAL_BATCH = 128  # for a size that the trace leaves open
 

@@ -8,8 +8,8 @@ import tensorflow as tf
 
 from ...virtual_tpu.tensorflow.private_names import concrete_function, tpu_strategy, tpu_util
 from ..messages import Trained
+from ..patching import replace
 from ..session import Session
-from ..stand_ins.patching import replace
 from .host_steps import spare_the_host
 
 

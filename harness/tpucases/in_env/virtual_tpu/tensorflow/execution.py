@@ -13,9 +13,9 @@ import numpy as np
 import tensorflow as tf
 
 from ..limits import LimitError
+from .kernel_table import host_xla_takes
 from .library import Library, add, become, calls_in, constant, type_of
 from .private_names import callback_token, context, execute
-from .registry import host_xla_takes
 from .system import core
 from .tracing import Step
 from .variables import new_handle, value_of

@@ -8,10 +8,10 @@ import tensorflow as tf
 
 from ...versions import release
 from ..limits import LimitError
+from .kernel_table import host_xla_takes, refusal, refused_nodes
 from .library import Library, become, become_call, prune, type_of
 from .outside import remove_host_ops, uses_mlir_bridge
 from .private_names import compiler_ir, hlo_pb2
-from .registry import host_xla_takes, refusal, refused_nodes
 from .system import first_core
 from .tracing import Step
 from .variables import on_first_core

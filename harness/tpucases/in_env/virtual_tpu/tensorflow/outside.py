@@ -7,9 +7,9 @@ from typing import Any, Dict, Set
 import tensorflow as tf
 
 from ..limits import LimitError
+from .kernel_table import refusal
 from .library import Library, add, become, constant, node_name
 from .private_names import context, op_def_registry, tensors_in
-from .registry import refusal
 
 
 def uses_mlir_bridge() -> bool:

@@ -16,9 +16,9 @@ from ....virtual_tpu.tensorflow.private_names import (
     py_checkpoint_reader,
     save,
 )
+from ...patching import bound, replace, replace_everywhere
 from ...session import Session
 from ...stand_ins.files import Files, files_of, is_bucket
-from ...stand_ins.patching import bound, replace, replace_everywhere
 from .paths import each_path
 
 # What opens a file from C++, with the arguments that name it.

@@ -12,9 +12,9 @@ from typing import Any, Dict, List, Optional
 import numpy as np
 import tensorflow as tf
 
+from ...patching import bound, replace_everywhere, replace_in_keras
 from ...session import Session
 from ...stand_ins.files import files_of
-from ...stand_ins.patching import bound, replace_everywhere, replace_in_keras
 from .pipelines import pipelines, traced_place
 from .readers import where_marked
 from .sizes import SIDE, array_size, image_size, made_from

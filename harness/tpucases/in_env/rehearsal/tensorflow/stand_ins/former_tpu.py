@@ -5,8 +5,8 @@ from typing import Any, Dict, List
 import tensorflow as tf
 
 from ....virtual_tpu.tensorflow.private_names import v1_session
+from ...patching import asked_by_user, replace
 from ...session import Session
-from ...stand_ins.patching import asked_by_user, replace
 from ...stand_ins.variables import FORMER_ADDRESS, warn_of_former
 
 

@@ -8,10 +8,10 @@ import tensorflow as tf
 
 from ....virtual_tpu.tensorflow.private_names import PUBLIC_MODULES, file_io, gen_io_ops
 from ...messages import Place
+from ...patching import asked_by_user, replace_everywhere
 from ...session import Session
 from ...stand_ins.files import files_of
 from ...stand_ins.names import is_of_records
-from ...stand_ins.patching import asked_by_user, replace_everywhere
 from .paths import all_paths
 
 

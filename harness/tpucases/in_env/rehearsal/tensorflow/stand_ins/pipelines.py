@@ -7,8 +7,8 @@ import tensorflow as tf
 
 from ....virtual_tpu.tensorflow.private_names import structured_function, tf_stack
 from ...messages import Place
+from ...patching import replace
 from ...session import Session
-from ...stand_ins.patching import replace
 
 
 class Pipelines:

@@ -14,10 +14,10 @@ import tensorflow as tf
 
 from ....virtual_tpu.tensorflow.private_names import gen_dataset_ops, gen_io_ops
 from ...messages import Place
+from ...patching import replace, replace_everywhere
 from ...session import Session
 from ...stand_ins.files import files_of
 from ...stand_ins.names import count_in
-from ...stand_ins.patching import replace, replace_everywhere
 from .paths import each_path
 from .pipelines import traced_place
 

@@ -7,9 +7,9 @@ import numpy as np
 import tensorflow as tf
 
 from ....virtual_tpu.tensorflow.private_names import parsing_ops
+from ...patching import replace_everywhere
 from ...session import Session
 from ...stand_ins.files import files_of
-from ...stand_ins.patching import replace_everywhere
 from .pipelines import pipelines, traced_place
 from .readers import mark, where_marked
 from .sizes import SIDE

@@ -7,8 +7,8 @@ from typing import Any
 import tensorflow as tf
 
 from ...messages import Warned
+from ...patching import replace
 from ...session import Session
-from ...stand_ins.patching import replace
 
 # For each platform: its own modules, its folders, the case's sign, and what its image has.
 _IMAGES = (
