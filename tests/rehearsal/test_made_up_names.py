@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tpucases import TpucasesError
-from tpucases.in_env.rehearsal.stand_ins.names import count_in, is_of_data, names_for
+from tpucases.in_env.rehearsal.stand_ins.files import count_in, is_of_data, names_for
 from tpucases.rehearsal.maps import parse_maps, resolved
 
 PARTS = st.sampled_from(["train", "val", "07", "-", "_", "*", "?", "???", "[0-9]", "[!x]", "/", "-of-"])

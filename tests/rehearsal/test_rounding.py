@@ -8,8 +8,7 @@ import pytest
 from answers import answer_of, lines, marked
 
 from tpucases.in_env.rehearsal.messages import Place
-from tpucases.in_env.rehearsal.rounding import BOUND, Result, Rounding, Twin
-from tpucases.in_env.rehearsal.rounding_movement import movement
+from tpucases.in_env.rehearsal.rounding import BOUND, Result, Rounding, Twin, movement
 
 NAN, INF = math.nan, math.inf
 CALLER = Place("train.py", 99)

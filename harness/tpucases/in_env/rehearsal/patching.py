@@ -1,7 +1,6 @@
-"""How a stand-in takes the place of a function or a module."""
+"""How a rehearsal puts its own function in the place of a library's."""
 
 import functools
-import importlib.machinery
 import inspect
 import sys
 from typing import Any, Callable, Dict, Sequence, Tuple
@@ -50,18 +49,3 @@ def asked_by_user() -> bool:
         if frame is None:
             return False
     return is_users(frame.f_code.co_filename)
-
-
-class Provided:
-    """A finder of a module that only a platform has. `fill` gives the module its names."""
-
-    def __init__(self, name: str, fill: Callable[[Any], None]) -> None:
-        self._name, self.exec_module = name, fill
-
-    def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
-        loader: Any = self
-        wanted = name == self._name and asked_by_user()
-        return importlib.machinery.ModuleSpec(name, loader, is_package=True) if wanted else None
-
-    def create_module(self, spec: Any) -> None:
-        return None

@@ -5,9 +5,10 @@ import math
 import time
 from typing import Any, Callable, Collection, Iterator, List, NamedTuple, Optional, Sequence, Tuple
 
+import numpy as np
+
 from ..process.messages import Note
 from .messages import Place, Warned
-from .rounding_movement import Movement, movement
 from .session import Session
 
 # docs/rounding.md has the measurements behind both. A deep network with batch norm amplifies any change in training.
@@ -18,6 +19,10 @@ _SHARE = 1 / 64
 _LEAST_OF_AN_ARRAY = _SHARE * BOUND / 4
 _LEAST_OF_A_NUMBER = 1e-5  # above float32's own noise, and no more: in a mean, errors of both signs cancel
 _SECONDS_TO_BLAME = 10
+
+# A smaller result counts as this large. A residual, or a loss of either sign, may be near zero and mean nothing by it.
+_NEAR_ZERO = 0.1
+_CHUNK = 2**20
 
 
 class Result(NamedTuple):
@@ -33,6 +38,18 @@ class Twin(NamedTuple):
     products: int  # how many a TPU would round
     run: Callable[[Collection[int], float], Sequence[Result]]  # with these products given this share of the error
     place_of: Callable[[int], Optional[Place]]
+
+
+class Movement(NamedTuple):
+    """How far one result has moved between two runs."""
+
+    size: float  # the root mean square of the change over that of the result, or infinite for a result that is lost
+    exact: float = 0  # the element that shows it best, in each run
+    rounded: float = 0
+
+    @property
+    def lost(self) -> bool:
+        return math.isinf(self.size)
 
 
 class Rounding:
@@ -119,3 +136,31 @@ def _blamed(twin: Twin, index: int) -> Optional[Place]:
         middle = len(suspects) // 2
         suspects = next(filter(spoil, (suspects[:middle], suspects[middle:])), [])
     return suspects[0] if suspects else None
+
+
+def movement(exact: Any, rounded: Any, only_lost: bool = False) -> Movement:
+    exact, rounded = np.ravel(exact), np.ravel(rounded)
+    with np.errstate(all="ignore"):
+        if not np.isfinite(rounded).all() and not np.isnan(exact).any():
+            # A result that has infinities anyway holds a mask, and that may fall on other elements.
+            lost = np.isnan(rounded) if np.isinf(exact).any() else ~np.isfinite(rounded)
+            lost &= np.isfinite(exact)
+            if lost.any():
+                return Movement(math.inf, float(exact[lost.argmax()]), float(rounded[lost.argmax()]))
+        return Movement(0) if only_lost else _of_finite_elements(exact, rounded)
+
+
+def _of_finite_elements(exact: Any, rounded: Any) -> Movement:
+    count, squares, changes, shown = 0, 0.0, 0.0, (0.0, 0.0, 0.0)
+    for start in range(0, exact.size, _CHUNK):  # the squares need float64, and a result may take gigabytes
+        before, after = (one[start : start + _CHUNK].astype(np.float64) for one in (exact, rounded))
+        finite = np.isfinite(before) & np.isfinite(after)
+        if finite.any():
+            before, after = before[finite], after[finite]
+            change = np.square(after - before)
+            count, squares, changes = count + before.size, squares + np.square(before).sum(), changes + change.sum()
+            most = change.argmax()
+            shown = max(shown, (float(change[most]), float(before[most]), float(after[most])))
+    if not count:
+        return Movement(0)
+    return Movement(math.sqrt(changes / max(squares, count * _NEAR_ZERO**2)), *shown[1:])

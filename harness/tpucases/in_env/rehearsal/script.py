@@ -19,7 +19,7 @@ from .patching import replace
 from .protection import protect
 from .session import Session, cell_name
 from .shell import Shell
-from .stand_ins.registry import install_stand_ins
+from .stand_ins import install_stand_ins
 
 _MOST_LINES = 300
 _LONGEST_LINE = 20_000  # the harness cuts it further, once its secrets are masked

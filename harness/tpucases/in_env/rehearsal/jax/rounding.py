@@ -1,6 +1,7 @@
 """A program's first step, run again on the same arguments with a TPU's rounding of products."""
 
 import functools
+import itertools
 import math
 from typing import Any, Collection, List, Sequence
 
@@ -9,13 +10,16 @@ import numpy as np
 
 from ...virtual_tpu.jax.launch import Call, JaxProgram
 from ...virtual_tpu.jax.lowering import Lowering
-from ...virtual_tpu.jax.private_names import core
-from ...virtual_tpu.jax.tracing import is_single_op, ops_of
+from ...virtual_tpu.jax.private_names import CLOSED_JAXPR, core, cpu_lowering_of, hlo, mlir, source_info_util
+from ...virtual_tpu.jax.tracing import KERNEL, Op, is_single_op, ops_of
 from ..rounding import Result, Rounding, Twin
 from ..session import Session
-from .gradients import from_gradient
 from .origins import name_of
-from .products import rounded_on_tpu, with_rounding
+
+_PRODUCTS = ("dot_general", "conv_general_dilated", "ragged_dot_general")
+_BFLOAT16_BITS = 8, 7  # of the exponent and of the fraction
+
+_CALLS = ("jit", "pjit", "closed_call", "shard_map", "xla_pmap")
 
 
 class Comparer:
@@ -41,7 +45,7 @@ class Comparer:
 
     def _twin(self, program: JaxProgram, run: Any, inputs: Any, outputs: Any) -> Twin:
         lowering, traced = program.lowering, program.traced
-        products, gradients = rounded_on_tpu(traced), from_gradient(traced)
+        products, gradients = _rounded_on_tpu(traced), _from_gradient(traced)
         jax.block_until_ready(outputs)
 
         def rounded(chosen: Collection[int], share: float) -> List[Result]:
@@ -58,7 +62,7 @@ class Comparer:
 
 
 def _worth_comparing(traced: Any) -> bool:
-    products = rounded_on_tpu(traced)
+    products = _rounded_on_tpu(traced)
     loops = [op for op in ops_of(traced) if op.name in ("while", "scan")]
     # Outside `jit`, what goes wrong with a product does so in later programs, which get the float32 result.
     alone = len(products) == 1 and not loops and is_single_op(traced)
@@ -115,3 +119,101 @@ def _results(outputs: Sequence[Any], gradients: Sequence[bool]) -> List[Result]:
 def _read(array: Any) -> Any:
     """A copy: while NumPy has a view of an array, the script cannot donate it."""
     return np.concatenate([np.ravel(np.asarray(one.data)) for one in array.addressable_shards if one.replica_id == 0])
+
+
+def _rounded_on_tpu(program: Any) -> List[Op]:
+    return [op for op in ops_of(program) if _is_rounded(op.equation)]
+
+
+def _is_rounded(equation: Any) -> bool:
+    """Tracing has already written `jax.default_matmul_precision` into each product."""
+    if equation.primitive.name not in _PRODUCTS:
+        return False
+    asked = equation.params["precision"]
+    defaults = (None, jax.lax.Precision.DEFAULT, jax.lax.DotAlgorithmPreset.DEFAULT)
+    by_default = all(one in defaults for one in (asked if type(asked) is tuple else [asked]))
+    return by_default and any(one.aval.dtype == "float32" for one in equation.invars[:2])
+
+
+def with_rounding(program: Any, chosen: Collection[int], share: float) -> Any:
+    """`chosen` counts as `_rounded_on_tpu` lists them. Their operands get that share of the rounding error."""
+    numbers, wanted = itertools.count(), set(chosen)
+
+    def of_equation(equation: Any) -> Any:
+        if _is_rounded(equation) and next(numbers) in wanted:
+            return equation.replace(primitive=_rounding(equation.primitive, share))
+        if equation.primitive.name == KERNEL:
+            return equation
+        params = {name: rewritten(value) for name, value in equation.params.items()}
+        return equation if _same(params.values(), equation.params.values()) else equation.replace(params=params)
+
+    def rewritten(value: Any) -> Any:
+        """What holds no such product stays the same object, which JAX lowers once for all its uses."""
+        if isinstance(value, core.Jaxpr):
+            equations = [of_equation(one) for one in value.eqns]
+            return value if _same(equations, value.eqns) else value.replace(eqns=equations)
+        if isinstance(value, CLOSED_JAXPR):
+            inner = rewritten(value.jaxpr)
+            return value if inner is value.jaxpr else value.replace(jaxpr=inner)
+        if isinstance(value, tuple):
+            parts = [rewritten(one) for one in value]
+            return value if _same(parts, value) else getattr(value, "_make", tuple)(parts)
+        return value
+
+    return rewritten(program)
+
+
+def _same(these: Any, those: Any) -> bool:
+    return all(one is other for one, other in zip(these, those))
+
+
+@functools.lru_cache(maxsize=None)
+def _rounding(product: Any, share: float) -> Any:
+    """A primitive of its own, since JAX lowers all uses of one primitive with the same shapes alike."""
+    rule = cpu_lowering_of(product)
+
+    def rounded(context: Any, operand: Any, aval: Any) -> Any:
+        if aval.dtype != "float32":
+            return operand
+        whole = hlo.reduce_precision(operand, *map(mlir.i32_attr, _BFLOAT16_BITS))
+        if share == 1:
+            return whole
+        return hlo.add(operand, hlo.multiply(hlo.subtract(whole, operand), mlir.full_like_aval(context, share, aval)))
+
+    def lower(context: Any, *operands: Any, **params: Any) -> Any:
+        operands = tuple(rounded(context, operand, aval) for operand, aval in zip(operands, context.avals_in))
+        return rule(context.replace(primitive=product), *operands, **params)
+
+    primitive = core.Primitive(f"rounded_{product.name}")
+    mlir.register_lowering(primitive, lower)
+    return primitive
+
+
+def _from_gradient(program: Any) -> List[bool]:
+    """Which results come from a gradient. Under a `grad` outside `jit`, all are gradients or kept to compute them."""
+    jaxpr = getattr(program, "jaxpr", program)
+    if any(part.name in ("jvp", "transpose") for part in source_info_util.current_name_stack().stack):
+        return [True] * len(jaxpr.outvars)
+    return _marked(jaxpr, [False] * len(jaxpr.invars))
+
+
+def _marked(jaxpr: Any, arguments: Sequence[bool]) -> List[bool]:
+    marked = {id(one) for one, mark in zip(jaxpr.invars, arguments) if mark}
+    for equation in jaxpr.eqns:
+        inputs = [id(one) in marked for one in equation.invars]
+        if equation.primitive.name in _CALLS and not _is_transposed(equation):
+            outputs = _marked(next(core.jaxprs_in_params(equation.params)), inputs)
+        else:
+            outputs = [any(inputs) or _holds_gradient(equation)] * len(equation.outvars)
+        marked.update(id(one) for one, mark in zip(equation.outvars, outputs) if mark)
+    return [id(one) in marked for one in jaxpr.outvars]
+
+
+def _is_transposed(equation: Any) -> bool:
+    return any(part.name == "transpose" for part in equation.source_info.name_stack.stack)
+
+
+def _holds_gradient(equation: Any) -> bool:
+    """A linear solve holds its own transpose, needed or not."""
+    inner = () if equation.primitive.name == "custom_linear_solve" else core.jaxprs_in_params(equation.params)
+    return _is_transposed(equation) or any(_holds_gradient(one) for jaxpr in inner for one in jaxpr.eqns)

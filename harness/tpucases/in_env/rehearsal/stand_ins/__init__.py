@@ -1,5 +1,27 @@
 """What a script is given in place of the data, the weights and the platform that this machine lacks.
 
-Each stand-in is one module with `install(session)`. It waits for its library with `session.after_import`, and calls
+Each stand-in is one function of the session. It waits for its library with `session.after_import`, and calls
 `session.stand_in` whenever it is used.
 """
+
+from ..session import Session
+
+
+def install_stand_ins(session: Session) -> None:
+    """Those that need no framework's private names."""
+    from . import files, platforms, trackers
+
+    platforms.provide_colab(session)
+    platforms.make_folders(session)
+    platforms.provide_kaggle(session)
+    platforms.give_variables(session)
+    trackers.keep_trackers_offline(session)
+    files.hook_listings(session)
+    if session.request.stand_in:
+        from . import downloads, tfds
+
+        downloads.make_up_files(session)
+        downloads.make_up_keras_datasets(session)
+        downloads.make_up_pretrained_models(session)
+        downloads.make_up_vocabularies(session)
+        tfds.make_up_tfds(session)

@@ -1,16 +1,27 @@
-"""Which of a script's paths are out of reach, and what is served in their place."""
+"""Which of a script's paths are out of reach, and the names and folders that are served in their place."""
 
 import functools
+import glob
 import os
+import pathlib
 import re
 import tempfile
 from typing import Any, List, Optional, Set, Tuple
 
 from ..messages import Lacking, Place
+from ..patching import asked_by_user, replace
 from ..session import Session
-from .names import is_of_data, is_of_records, names_for
 
 _BUCKET = re.compile(r"(gs|s3|hdfs)://[^/]+")
+
+_RECORDS = re.compile(r"(?i)\.(tfr\w*|tf_?records?|records?|rec)\b[^/]*$")
+_PICTURES = re.compile(r"(?i)\.(jpe?g|png|bmp|gif)$")
+# A script looks for these to resume its work, and must find none.
+_OUTPUTS = re.compile(r"(?i)ckpt|checkpoint|weights|model|\blogs?\b|events|\.(h5|hdf5|keras|index|pb|pkl|npz|msgpack)$")
+_HELD_OUT = re.compile(r"(?i)(?<![a-z])(val|test|dev|eval)")
+_WILDCARD = re.compile(r"\*+|\?+|\[[^\]/]+\]")
+_COUNT = re.compile(r"(?<!-of)-(\d{2,5})\.[^/]*$")
+_IN_A_FILE = 128
 
 
 def is_bucket(path: str) -> bool:
@@ -79,3 +90,78 @@ class Files:
 @functools.lru_cache(maxsize=None)
 def files_of(session: Session) -> Files:
     return Files(session)
+
+
+def hook_listings(session: Session) -> None:
+    """Python's own ways to list an input folder that is not here. Without `--stand-in`, they only note the lack."""
+    files = files_of(session)
+
+    def glob_names(real: Any, pathname: Any, *arguments: Any, **options: Any) -> Any:
+        found = real(pathname, *arguments, **options)
+        plain = isinstance(pathname, str) and not {"root_dir", "dir_fd"} & set(options)
+        return files.for_no_match(pathname) if not found and plain and asked_by_user() else found
+
+    def glob_paths(real: Any, folder: Any, pattern: Any, *arguments: Any, **options: Any) -> Any:
+        if folder.exists() or not asked_by_user():
+            return real(folder, pattern, *arguments, **options)
+        return map(pathlib.Path, files.for_no_match(f"{folder}/{pattern}"))
+
+    def listdir(real: Any, path: Any = None) -> Any:
+        try:
+            return real(path)
+        except FileNotFoundError:
+            names = files.for_no_match(os.path.join(os.fsdecode(path), "*")) if asked_by_user() else []
+            if not names:
+                raise
+            return [os.path.basename(name) for name in names]
+
+    replace(glob, "glob", glob_names)
+    for name in ("glob", "rglob"):
+        replace(pathlib.Path, name, glob_paths)
+    if session.request.stand_in:
+        replace(os, "listdir", listdir)
+
+
+def is_of_records(path: str) -> bool:
+    return bool(_RECORDS.search(path))
+
+
+def is_of_data(pattern: str) -> bool:
+    return is_of_records(pattern) or not _OUTPUTS.search(_end(pattern))
+
+
+def count_in(name: str) -> int:
+    """Enough for a few large batches, and few enough to be read to the end in seconds."""
+    stated = _COUNT.search(name)
+    return int(stated[1]) if stated and int(stated[1]) >= 16 else 512 if _HELD_OUT.search(_end(name)) else 2048
+
+
+def names_for(pattern: str) -> List[str]:
+    """Names that match it. Kaggle's hold their count of records, as `train03-128.tfrec` does."""
+    folder, slash, name = pattern.rpartition("/")
+    if _PICTURES.search(name):
+        numbers = range(count_in(pattern) // 4)
+        return sorted({_filled(folder, number % 2) + slash + _filled(name, number) for number in numbers})
+    # A number before the star picks one file of several, as in `train03*.tfrec`.
+    before, star, after = name.rpartition("*")
+    picks_one = star and re.search(r"\d$", before)
+    ending = after or ("" if "." in before else ".tfrec")
+    counted = f"-{_IN_A_FILE}" if star and ending.startswith(".") else ""
+    template = f"{before}{'' if picks_one else '*'}{counted}{ending}" if star else name
+    numbers = range(count_in(pattern) // _IN_A_FILE)
+    return sorted({_filled(folder, 0) + slash + _filled(template, number) for number in numbers})
+
+
+def _filled(pattern: str, number: int) -> str:
+    def value(wildcard: "re.Match[str]") -> str:
+        text = wildcard[0]
+        if text[0] == "[":
+            return "_" if text[1] in "!^" else text[1]
+        return f"{number:02}" if text[0] == "*" else str(number).zfill(len(text))[-len(text) :]
+
+    return _WILDCARD.sub(value, pattern)
+
+
+def _end(path: str) -> str:
+    """A bucket's name or a project's folder says nothing of the files."""
+    return "/".join(path.split("/")[-2:])

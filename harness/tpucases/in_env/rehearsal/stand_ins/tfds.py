@@ -1,16 +1,16 @@
 """`tfds.load` and `tfds.builder`: random examples of the features that tfds knows with no download."""
 
+import collections.abc
 import contextlib
 import inspect
 import os
 import re
 import tempfile
-from typing import Any, Dict
+from typing import Any, Dict, List
 
 from ..patching import replace
 from ..session import Session
 from .files import files_of, is_bucket
-from .tfds_examples import Source, serialized_examples
 
 _DIGITS, _SMALL_PICTURES = {"train": 60_000, "test": 10_000}, {"train": 50_000, "test": 10_000}
 # tfds learns a dataset's splits only from its files. These are from its catalogue.
@@ -31,8 +31,11 @@ _SPLITS = {
 }
 _SPLIT = re.compile(r"""["']((?:train|test|val|dev|unsupervised|extra)\w*)["']""")
 
+_DIFFERENT_EXAMPLES = 16
+_SIDE, _SAMPLES, _LENGTH = 224, 16_000, 3  # for the sizes that an image, a sound and anything else leave open
 
-def install(session: Session) -> None:
+
+def make_up_tfds(session: Session) -> None:
     def start(real: Any, builder: Any, *arguments: Any, **options: Any) -> None:
         if is_bucket(str(options.get("data_dir"))):
             options["data_dir"] = files_of(session).local(str(options["data_dir"]))
@@ -69,7 +72,7 @@ def _make_up(session: Session, builder: Any) -> None:
         import tensorflow as tf
 
         tell()
-        examples = tf.data.Dataset.from_tensor_slices(serialized_examples(info.features))
+        examples = tf.data.Dataset.from_tensor_slices(_serialized_examples(info.features))
         examples = examples.repeat().take(info.splits[split].num_examples)
         return examples.map(lambda one: info.features.deserialize_example(one, decoders=decoders))
 
@@ -78,10 +81,10 @@ def _make_up(session: Session, builder: Any) -> None:
 
         tell()
         examples = [
-            info.features.deserialize_example_np(one, decoders=decoders) for one in serialized_examples(info.features)
+            info.features.deserialize_example_np(one, decoders=decoders) for one in _serialized_examples(info.features)
         ]
         asked = {name: name for name in sizes} if split is None else split
-        return tree.map_structure(lambda one: Source(examples, info.splits[one].num_examples), asked)
+        return tree.map_structure(lambda one: _Source(examples, info.splits[one].num_examples), asked)
 
     own: Dict[str, Any] = {"_as_dataset": as_dataset, "as_data_source": as_data_source}
     vars(builder).update(own, download_and_prepare=lambda **_: None, _should_cache_ds=lambda *_, **__: False)
@@ -93,3 +96,40 @@ def _guessed_splits(builder: Any) -> Dict[str, int]:
     with contextlib.suppress(OSError, TypeError):  # one from a notebook has no source
         names += _SPLIT.findall(inspect.getsource(type(builder)))
     return {name: 4096 if name.startswith("train") else 1024 for name in names}
+
+
+def _serialized_examples(features: Any) -> List[bytes]:
+    """From the generator that tfds has for its own tests."""
+    import numpy as np
+    from tensorflow_datasets.core import features as kinds
+    from tensorflow_datasets.testing.mocking import RandomFakeGenerator
+
+    class Generator(RandomFakeGenerator):  # type: ignore[misc]
+        """Its own boxes are inside out, and the parts of one of its sequences differ in length."""
+
+        def _generate_random_obj(self, feature: Any, tensor_info: Any, *rest: Any) -> Any:
+            if isinstance(feature, kinds.Dataset):
+                return super()._generate_random_obj(feature, tensor_info, *rest)
+            last = {kinds.Image: [_SIDE, _SIDE, 3], kinds.Audio: [_SAMPLES]}.get(type(feature), [])
+            usual = ([_LENGTH] * len(tensor_info.shape) + last)[len(last) :]
+            shape = [size or other for size, other in zip(tensor_info.shape, usual)]
+            if isinstance(feature, kinds.BBoxFeature):
+                return np.broadcast_to(np.array([0.25, 0.25, 0.75, 0.75], "float32"), shape)
+            if isinstance(feature, kinds.ClassLabel) and not feature.num_classes:  # its names come with the files
+                return np.zeros(shape, "int64")[()]
+            return super()._generate_random_obj(feature, kinds.TensorInfo(tuple(shape), tensor_info.np_dtype), *rest)
+
+    return [features.serialize_example(one) for one in Generator(features, _DIFFERENT_EXAMPLES)]
+
+
+class _Source(collections.abc.Sequence):  # type: ignore[type-arg]
+    """A few examples, over and over."""
+
+    def __init__(self, examples: List[Any], length: int) -> None:
+        self._examples, self._length = examples, length
+
+    def __len__(self) -> int:
+        return self._length
+
+    def __getitem__(self, index: Any) -> Any:
+        return self._examples[range(self._length)[index] % len(self._examples)]

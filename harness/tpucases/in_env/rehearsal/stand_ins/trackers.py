@@ -17,7 +17,7 @@ _OFFLINE = {
 }
 
 
-def install(session: Session) -> None:
+def keep_trackers_offline(session: Session) -> None:
     for name, variables in _OFFLINE.items():
         os.environ.update(variables)
         session.after_import(name, functools.partial(_keep_offline, session, name))

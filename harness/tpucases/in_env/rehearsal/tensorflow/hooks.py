@@ -18,7 +18,7 @@ def install(session: Session) -> None:
     from .origins import Origins
     from .pipeline import watch_pipelines
     from .reporter import TensorFlowReporter
-    from .stand_ins.registry import install_stand_ins
+    from .stand_ins import install_stand_ins
     from .training import watch_training
 
     tf.debugging.disable_traceback_filtering()  # it would hide the frame that raised

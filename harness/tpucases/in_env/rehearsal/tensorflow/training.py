@@ -4,13 +4,17 @@ import functools
 import weakref
 from typing import Any, List
 
+import numpy as np
 import tensorflow as tf
 
+from ...process.messages import Note
+from ...virtual_tpu.limits import FLOPS_OUTSIDE_THE_TPU
 from ...virtual_tpu.tensorflow.private_names import concrete_function, tpu_strategy, tpu_util
 from ..messages import Trained
-from ..patching import replace
+from ..patching import in_place_of, replace
 from ..session import Session
-from .host_steps import spare_the_host
+
+_USUAL_BATCH = 128  # for a size that the trace leaves open
 
 
 def watch_training(session: Session) -> None:
@@ -24,7 +28,7 @@ def watch_training(session: Session) -> None:
         strategies.append(True)
         if len(strategies) == 1:
             replace(tf.GradientTape, "gradient", gradient)
-            session.with_each_keras(lambda keras: spare_the_host(keras, session))
+            session.with_each_keras(lambda keras: _spare_the_host(keras, session))
 
     def gradient(real: Any, tape: Any, target: Any, sources: Any, *arguments: Any, **options: Any) -> Any:
         if any(hasattr(source, "assign") for source in tf.nest.flatten(sources)):
@@ -52,3 +56,45 @@ def watch_training(session: Session) -> None:
         return real(function, *arguments, **options)
 
     replace(tpu_strategy.TPUExtended, "__init__", start)
+
+
+def _spare_the_host(keras: Any, session: Session) -> None:
+    """A Keras model outside the strategy runs on the host. A step of it that would take minutes is only traced."""
+
+    def with_light_step(name: str, real: Any, model: Any, *arguments: Any, **options: Any) -> Any:
+        strategy = getattr(model, "distribute_strategy", None)  # Keras on JAX has none
+        if strategy is None or isinstance(strategy.extended, tpu_strategy.TPUExtended) or name in vars(model):
+            return real(model, *arguments, **options)
+        vars(model)[name] = in_place_of(getattr(model, name), light)
+        try:
+            return real(model, *arguments, **options)
+        finally:
+            del vars(model)[name]
+
+    def light(step: Any, data: Any) -> Any:
+        if tf.executing_eagerly():
+            return step(data)
+        traced = tf.function(step).get_concrete_function(data)
+        outputs = tf.nest.flatten(traced.structured_outputs)
+        plain = all(isinstance(one, tf.Tensor) and one.shape[1:].is_fully_defined() for one in outputs)
+        if not plain or sum(map(_flops, traced.graph.get_operations())) < FLOPS_OUTSIDE_THE_TPU:
+            return step(data)
+        text = f"{step.__name__} of a model outside the TPUStrategy was not executed, and gave zeros: it is too slow."
+        session.tell_once(Note(text))
+        rows = tf.shape(tf.nest.flatten(data)[0])[0]
+        zeros = [tf.zeros([rows if size is None else size for size in one.shape], one.dtype) for one in outputs]
+        return tf.nest.pack_sequence_as(traced.structured_outputs, zeros)
+
+    for method, step in [("fit", "train_step"), ("evaluate", "test_step"), ("predict", "predict_step")]:
+        replace(keras.Model, method, functools.partial(with_light_step, step))
+
+
+def _flops(op: Any) -> float:
+    """A rough figure: each result of a product takes the weights that lead to it."""
+    if not op.type.startswith(("Conv2D", "Conv3D", "MatMul", "BatchMatMul", "Einsum")) or "Backprop" in op.type:
+        return 0
+    result, weights = (
+        [size or _USUAL_BATCH for size in one.shape] if one.shape.rank else [1]
+        for one in (op.outputs[0], op.inputs[-1])
+    )
+    return float(2 * np.prod(result, dtype=float) * (np.prod(weights[:-1]) if "Conv" in op.type else weights[-2:][0]))

@@ -16,9 +16,8 @@ from ..limits import LimitError
 from .kernel_table import host_xla_takes
 from .library import Library, add, become, calls_in, constant, type_of
 from .private_names import callback_token, context, execute
-from .system import core
+from .system import core, new_handle, value_of
 from .tracing import Step
-from .variables import new_handle, value_of
 
 COLLECTIVES = ("CrossReplicaSum", "XlaAllReduce", "AllToAll", "CollectivePermute")
 _GROWS = "resize_if_index_out_of_bounds"

@@ -12,9 +12,8 @@ from .kernel_table import host_xla_takes, refusal, refused_nodes
 from .library import Library, become, become_call, prune, type_of
 from .outside import remove_host_ops, uses_mlir_bridge
 from .private_names import compiler_ir, hlo_pb2
-from .system import first_core
+from .system import first_core, on_first_core
 from .tracing import Step
-from .variables import on_first_core
 
 # XLA's kernels for the CPU have no all-reduce. This op survives into the HLO, where it is turned into one.
 _ALL_REDUCE = "XlaSharding"

@@ -1,13 +1,13 @@
-"""The layer under the resolver: logical CPUs in place of the cores. CPU 0 stays the host, and is no core."""
+"""The layer under the resolver: logical CPUs in place of the cores, and the variables on them. CPU 0 is the host."""
 
 import functools
 from types import SimpleNamespace
-from typing import Any, List
+from typing import Any, List, Optional
 
 import tensorflow as tf
 
 from . import feeding
-from .private_names import context, ops, topology_pb2, tpu
+from .private_names import context, ops, resource_variable_ops, topology_pb2, tpu
 
 _CPU = "/job:localhost/replica:0/task:0/device:CPU:{}"
 HOST = _CPU.format(0)
@@ -103,3 +103,31 @@ def _remember_packed_handles() -> None:
         return packed
 
     ops.pack_eager_tensors = pack_and_remember
+
+
+def value_of(handle: Any) -> Optional[Any]:
+    """None if the resource is a table, an iterator or anything else that is no variable."""
+    described = getattr(resource_variable_ops.get_eager_safe_handle_data(handle), "shape_and_type", ())
+    if not described:
+        return None
+    try:
+        with tf.device(handle.device):
+            return tf.raw_ops.ReadVariableOp(resource=handle, dtype=tf.as_dtype(described[0].dtype))
+    except tf.errors.InvalidArgumentError:
+        return None
+
+
+def new_handle(value: Any, device: str) -> Any:
+    """A variable that lives as long as its handle. It shares the value's memory until one of them is written."""
+    with tf.device(device):
+        handle = resource_variable_ops.eager_safe_variable_handle(value, value.shape, None, "copy", graph_mode=False)
+        tf.raw_ops.AssignVariableOp(resource=handle, value=value)
+    return handle
+
+
+def on_first_core(handle: Any) -> Any:
+    """XLA takes the variables of one device only. For an export, any variable will do for another resource."""
+    value = value_of(handle)
+    if value is not None and handle.device == first_core():
+        return handle
+    return new_handle(tf.constant(0.0) if value is None else value, first_core())

@@ -1,1 +1,17 @@
-"""The stand-ins for TensorFlow's files and records. They have the interface of those in `core`."""
+"""The stand-ins for TensorFlow's files, records and platforms."""
+
+from ...session import Session
+from . import contents, files, platforms, records
+
+
+def install_stand_ins(session: Session) -> None:
+    request = session.request
+    platforms.provide_former_tpu(session)
+    platforms.warn_of_todays_images(session)
+    files.hook_listings(session)
+    if request.stand_in or request.maps:
+        files.serve_buckets(session)
+        records.read_marks(session)
+    if request.stand_in:
+        records.make_up_examples(session)
+        contents.make_up_contents(session)

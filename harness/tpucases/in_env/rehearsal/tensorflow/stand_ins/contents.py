@@ -7,7 +7,7 @@ import functools
 import os
 import pathlib
 import tempfile
-from typing import Any, Dict, List, Optional
+from typing import Any, Dict, Iterable, Iterator, List, Optional
 
 import numpy as np
 import tensorflow as tf
@@ -15,16 +15,16 @@ import tensorflow as tf
 from ...patching import bound, replace_everywhere, replace_in_keras
 from ...session import Session
 from ...stand_ins.files import files_of
-from .pipelines import pipelines, traced_place
-from .readers import where_marked
-from .sizes import SIDE, array_size, image_size, made_from
+from .records import SIDE, pipelines, traced_place, where_marked
 
 _PICTURES = ("decode_jpeg", "decode_png", "decode_image")
 _OF_ANY_SIZE = ("decode_and_crop_jpeg", "extract_jpeg_shape")
 _ARRAYS = ("decode_raw", "parse_tensor")
 
+_OF_THE_SHAPE = ("Shape", "ShapeN", "Size", "Rank")
 
-def install(session: Session) -> None:
+
+def make_up_contents(session: Session) -> None:
     in_pipelines, folder = pipelines(), tempfile.mkdtemp()
     unsized: List[_Content] = []
     of_model: List[int] = []  # the size of the images that the latest Keras model takes
@@ -81,7 +81,7 @@ class _Content:
     def take_size(self, graph: Any) -> bool:
         """From the function that decodes, or else from a later one, which may also be about something else."""
         own, self.decoded = self.decoded, None
-        size = None if own is None else self._size_in(made_from([own], own.graph), own.graph)
+        size = None if own is None else self._size_in(_made_from([own], own.graph), own.graph)
         certain = size is not None and all(size)
         if size is None and (own is None or own.graph is not graph):
             size = self._size_in(self._from_open_sizes(graph), graph)
@@ -100,11 +100,11 @@ class _Content:
     def _size_in(self, tensors: Any, graph: Any) -> Optional[List[int]]:
         if any(op.type == "ExtractJpegShape" for op in graph.get_operations()):
             return self._size  # which that op reports too
-        return array_size(tensors) if self._decoder in _ARRAYS else image_size(tensors, self._channels)
+        return _array_size(tensors) if self._decoder in _ARRAYS else _image_size(tensors, self._channels)
 
     def _from_open_sizes(self, graph: Any) -> Any:
         made = [one for op in graph.get_operations() for one in op.outputs if one.dtype.is_numeric]
-        return made_from([one for one in made if not one.shape[1:].is_fully_defined() or one.shape.rank == 1], graph)
+        return _made_from([one for one in made if not one.shape[1:].is_fully_defined() or one.shape.rank == 1], graph)
 
     def tell(self, guessed: bool) -> None:
         what = "arrays" if self._decoder in _ARRAYS else "images"
@@ -124,3 +124,44 @@ def _encoded(decoder: str, size: Any, dtype: Any) -> bytes:
         return bytes(array.tobytes() if decoder == "decode_raw" else tf.io.serialize_tensor(array).numpy())
     pixels = tf.cast(tf.image.resize(random.uniform(0, 255, (4, 4, size[2])), size[:2]), tf.uint8)  # quick to decode
     return bytes((tf.io.encode_png if decoder == "decode_png" or size[2] == 4 else tf.io.encode_jpeg)(pixels).numpy())
+
+
+def _made_from(sources: Iterable[Any], graph: Any) -> Iterator[Any]:
+    """These tensors, then those that are computed from their values, in the order in which the script made them."""
+    reached = {one.ref(): one for one in sources}
+    yield from list(reached.values())
+    for op in graph.get_operations():
+        if op.type not in _OF_THE_SHAPE and any(one.ref() in reached for one in op.inputs):
+            reached.update({one.ref(): one for one in op.outputs})
+            yield from op.outputs
+
+
+def _image_size(tensors: Iterable[Any], channels: int) -> Optional[List[int]]:
+    """The first height and width that are known, as after a reshape, a resize, a crop or `set_shape`, and the depth.
+
+    A size that the script leaves open is 0.
+    """
+    for tensor in tensors:
+        shape = tensor.shape.as_list() if tensor.shape.rank else []
+        if len(shape) in (3, 4) and all(shape[-3:-1]) and shape[-1] in (None, 1, 3, 4) and shape[-2] > 4:
+            room = 2 if tensor.op.type in ("Slice", "StridedSlice") else 1  # a crop may have an offset
+            return [shape[-3] * room, shape[-2] * room, channels or shape[-1] or 0]
+        if tensor.op.type == "Reshape" and len(shape) == 2 and all(shape) and shape[1] > 4:
+            return [*shape, 1]
+        if tensor.op.type == "Reshape" and shape:  # to sizes that the record states, or to a flat square
+            count = np.prod(shape) if all(shape) else 0
+            squares = [[round((count / depth) ** 0.5)] * 2 + [depth] for depth in ([channels] if channels else [3, 1])]
+            return next((one for one in squares if count and np.prod(one) == count), [0, 0, channels])
+    return None
+
+
+def _array_size(tensors: Iterable[Any]) -> Optional[List[int]]:
+    """The first whole shape that is stated. A first size that is left open is the batch's, or the array's length."""
+    for number, tensor in enumerate(tensors):
+        shape = tensor.shape.as_list() if tensor.shape.rank else []
+        stated = number == 0 or tensor.op.type in ("Reshape", "EnsureShape", "Cast")
+        if tensor.op.type == "Reshape" and tensor.shape.rank == 0:
+            return [1]
+        if stated and shape and all(shape[1:]) and any(shape):
+            return [size or 1 for size in shape]
+    return None
