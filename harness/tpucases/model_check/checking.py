@@ -19,7 +19,7 @@ from ..frameworks import choose_framework, require_chip, require_recent
 from ..in_env.model_check.examples import described
 from ..in_env.process.channel import RefusalError
 from ..machine import choose_chip
-from ..rehearsal.access import Access
+from ..rehearsal.request import Access
 from ..rehearsal.scripts import Script, read_script
 from ..rehearsal.stages import in_stages
 from . import cache

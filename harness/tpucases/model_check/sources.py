@@ -14,8 +14,8 @@ from ..in_env.process.messages import Failed, ModelRequest, Refused
 from ..in_env.rehearsal.messages import Protection
 from ..machine import DEFAULT_CORES, topology
 from ..processes import Child, SilenceError, broken_environment
-from ..rehearsal.access import Access, raise_if_refused
 from ..rehearsal.memory import DOUBTFUL_ESTIMATE, unmeasured
+from ..rehearsal.request import Access, raise_if_refused
 from .request import Request
 
 _IMPORT_SECONDS = 600

@@ -14,11 +14,11 @@ from ..catalog.case import Sign
 from ..in_env.process import messages as core
 from ..in_env.rehearsal import messages as told
 from ..records.error_text import gist
-from . import endings, findings, memory
+from . import blame, findings, memory
 from .answer import NOT_CHECKED, Line, Program, StandIn
 from .display import Rehearsal, finding_as_text, program_as_text
 from .findings import Finding, Verdict
-from .printed import shown
+from .output import shown
 from .stand_ins import StandIns
 
 _NEVER_REACHED = (
@@ -81,7 +81,7 @@ class Judge:
             case told.Lacking(path, place):
                 self._stand_ins.lacking = self._stand_ins.lacking or f"nothing matched {path}{self._at(place)}"
             case told.GotNothing(place):
-                suspects = endings.may_be_made_up(self._stand_ins.behind_any_error())
+                suspects = blame.may_be_made_up(self._stand_ins.behind_any_error())
                 self.doubt(f"The loop{self._at(place)} got no batch, so its steps were not rehearsed.{suspects}")
             case told.Trained():
                 self._training.append(message)
@@ -105,7 +105,7 @@ class Judge:
             case told.ScriptEnded(traceback) if traceback:
                 self._judge_exception(message)
             case told.ScriptEnded(before_any_step=True) if self._stand_ins.lacking and not self._doubts:
-                ways = endings.ways_to_data(self._request)
+                ways = blame.ways_to_data(self._request)
                 self.doubt(f"The script ended before any step, for lack of data: {self._stand_ins.lacking}. {ways}")
 
     def doubt(self, reason: str) -> None:
@@ -181,10 +181,10 @@ class Judge:
 
     def _judge_exception(self, ended: told.ScriptEnded) -> None:
         self._traceback, self.stopped_at = ended.traceback, self._line(ended.outermost)
-        if case := endings.case_of(ended, self._reached.framework if self._reached else None, self._stand_ins):
+        if case := blame.case_of(ended, self._reached.framework if self._reached else None, self._stand_ins):
             self._find(findings.finding(case, f"{ended.error_classes[0]}: {gist(masked(ended.message))}"), ended.place)
         else:
-            why = endings.why(ended, self._request, self._stand_ins, self._shortened)
+            why = blame.why(ended, self._request, self._stand_ins, self._shortened)
             self.doubt(f"The script stopped{self._at(ended.place)} with {ended.error_classes[0]}{why}")
 
     def _judge_caught(self, error: told.ScriptEnded) -> None:
@@ -194,8 +194,8 @@ class Judge:
             self._note(f"{caught}, and ran nothing on the TPU after it.")
             return
         self._traceback = error.traceback
-        case = endings.case_of(error, self._reached.framework if self._reached else None, self._stand_ins)
-        why = f", which reads like {case}." if case else endings.why(error, self._request, self._stand_ins, False)
+        case = blame.case_of(error, self._reached.framework if self._reached else None, self._stand_ins)
+        why = f", which reads like {case}." if case else blame.why(error, self._request, self._stand_ins, False)
         self.doubt(f"{caught}, and ended before any step. It met that error{why}")
 
     def _judge_training(self) -> None:
@@ -220,7 +220,7 @@ class Judge:
         """A step that is compiled for several shapes has the same fault in each."""
         found = self._placed(self._told_apart(found), place)
         if suspects := self._stand_ins.behind(found.case):
-            self.doubt(f"{finding_as_text(found).rstrip('.')}.{endings.may_be_made_up(suspects)}")
+            self.doubt(f"{finding_as_text(found).rstrip('.')}.{blame.may_be_made_up(suspects)}")
         elif not any(_identity(found) == _identity(other) for other in self._findings):
             self._findings.append(found)
             self._say(f"Found: {finding_as_text(found)}")

@@ -22,14 +22,14 @@ from ..in_env.virtual_tpu.limits import host_allowance
 from ..machine import choose_target, topology
 from ..processes import Child, SilenceError
 from ..scanning.result import Missing
-from .access import Access, raise_if_refused
 from .display import Rehearsal
 from .findings import Finding
 from .judging import Judge
 from .maps import Maps, resolved
 from .memory import unmeasured
 from .missing_names import scanned, with_missing
-from .printed import OtherOutput
+from .output import OtherOutput
+from .request import Access, raise_if_refused
 from .scripts import Script, read_script
 from .stages import in_stages
 

@@ -13,11 +13,11 @@ from ..frameworks import Framework, choose_framework, require_recent
 from ..records import Environment
 from ..records.changes import Change
 from ..rehearsal import Finding, Rehearsal, rehearse
-from ..rehearsal.access import can_keep_writes_in
 from ..rehearsal.answer import Program
 from ..rehearsal.display import finding_as_text, program_as_text, size
 from ..rehearsal.missing_names import STOPPED_THERE
 from ..rehearsal.page import write_page
+from ..rehearsal.request import can_keep_writes_in
 from ..rehearsal.scripts import read_script
 from .versions import refuse_overriding_pins, require_version
 

@@ -5,7 +5,7 @@ import re
 from ..catalog import by_id
 from ..explanation import explain
 from ..in_env.rehearsal.messages import RehearsalRequest, ScriptEnded
-from .access import NO_NETWORK
+from .request import NO_NETWORK
 from .stand_ins import StandIns, kinds_that_provoke
 
 # As tf.data and tfds say it.
