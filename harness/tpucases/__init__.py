@@ -7,7 +7,7 @@ if TYPE_CHECKING:
     from .base.errors import TpucasesError
     from .explanation import explain
     from .model_check.checking import check
-    from .rehearsal import rehearse
+    from .rehearsal.rehearsing import rehearse
     from .scanning.scan import scan
 
 __all__ = ["TpucasesError", "check", "explain", "rehearse", "scan"]
@@ -17,7 +17,7 @@ __version__ = "0.1.0"
 _HOMES = {
     "explain": ".explanation",
     "check": ".model_check.checking",
-    "rehearse": ".rehearsal",
+    "rehearse": ".rehearsal.rehearsing",
     "scan": ".scanning.scan",
     "TpucasesError": ".base.errors",
 }

@@ -12,11 +12,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tpucases.in_env.model_check.examples import described
-from tpucases.in_env.model_check.factory import function_in
+from tpucases.in_env.model_check.messages import Trial
 from tpucases.in_env.model_check.tensorflow.embedded import in_config
 from tpucases.in_env.process.channel import RefusalError
-from tpucases.model_check.answer import Trial
-from tpucases.model_check.attempt import Attempt
+from tpucases.model_check.attempts import Attempt
 from tpucases.model_check.replicas import judge
 from tpucases.model_check.request import parse_shapes
 from tpucases.model_check.search import SIZES, largest_batch
@@ -25,29 +24,6 @@ from tpucases.rehearsal.memory import Memory
 
 MODELS = Path(__file__).parents[1] / "sample_models.py"
 LIMIT = 2**34
-TRAINS_AT_TOP_LEVEL = """
-import contextlib
-try:
-    import absent
-except ImportError:
-    WIDTH = 4
-sizes = []
-for factor in (1, 2):
-    sizes.append(WIDTH * factor)
-
-def build():
-    model = [*sizes, name]
-    return model
-
-with contextlib.nullcontext():
-    name = "last"
-    model = build()
-    model.fit()
-for epoch in range(10**9):
-    loss = 1 / 0
-sizes.save("over the real one")
-contextlib.remove("the last run")
-"""
 
 
 @given(st.integers(0, LIMIT // 2), st.integers(2**10, 2**35), st.sampled_from([1, 32, 100, 4096]), st.booleans())
@@ -152,14 +128,6 @@ def test_a_factorys_data_and_the_validation_step_count(checked):
     assert places(answer) == [("unsupported_op", "MatrixDeterminant", "late")]
     assert answer["findings"][0]["message"].startswith("In the validation step")
     assert answer["inputs"] == [[[5], "int32"]]
-
-
-def test_only_what_the_factory_needs_is_run(tmp_path, monkeypatch):
-    monkeypatch.setattr(sys, "path", sys.path[:])
-    monkeypatch.setattr(sys, "argv", sys.argv)
-    monkeypatch.setattr(sys, "dont_write_bytecode", sys.dont_write_bytecode)
-    (tmp_path / "train.py").write_text(TRAINS_AT_TOP_LEVEL)
-    assert function_in(str(tmp_path / "train.py"), "build")() == [4, 8, "last"]
 
 
 @pytest.mark.slow

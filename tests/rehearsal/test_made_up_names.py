@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from tpucases import TpucasesError
 from tpucases.in_env.rehearsal.stand_ins.files import count_in, is_of_data, names_for
-from tpucases.rehearsal.maps import parse_maps, resolved
+from tpucases.rehearsal.request import parse_maps, resolved_maps
 
 PARTS = st.sampled_from(["train", "val", "07", "-", "_", "*", "?", "???", "[0-9]", "[!x]", "/", "-of-"])
 
@@ -40,7 +40,7 @@ def test_a_search_for_checkpoints_finds_none():
 def test_a_map_is_read_as_the_script_writes_its_paths(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "a=b").mkdir()
-    maps = resolved(parse_maps(["gs://b/year=2024/=a=b", "../input=a=b"]), tmp_path / "notebooks")
+    maps = resolved_maps(parse_maps(["gs://b/year=2024/=a=b", "../input=a=b"]), tmp_path / "notebooks")
     assert maps == dict.fromkeys(["gs://b/year=2024", str(tmp_path / "input")], str(tmp_path / "a=b"))
 
 
@@ -57,4 +57,4 @@ def test_a_map_is_read_as_the_script_writes_its_paths(tmp_path, monkeypatch):
 )
 def test_a_map_that_cannot_be_served(tmp_path, options, said):
     with pytest.raises(TpucasesError, match=said):
-        resolved(parse_maps(options), tmp_path)
+        resolved_maps(parse_maps(options), tmp_path)

@@ -9,7 +9,7 @@ import pytest
 from test_rehearsal import python_with_no_namespaces
 
 import tpucases as package
-from tpucases.in_env.model_check.factory import function_in
+from tpucases.model_check.factory import source_for
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the protection needs Linux")
 
@@ -37,11 +37,9 @@ def build():
 
 
 def test_a_factory_finds_the_file_that_its_script_writes_and_trains_nothing(tmp_path, monkeypatch):
-    for name in ("path", "argv", "dont_write_bytecode"):
-        monkeypatch.setattr(sys, name, sys.path[:] if name == "path" else getattr(sys, name))
     monkeypatch.chdir(tmp_path)
-    (tmp_path / "train.py").write_text(WRITES_ITS_LABELS)
-    assert function_in("train.py", "build")() == (["cat", "dog", "eel"], 'cat\ndog\neel""', "Model", 5)
+    exec(source_for(WRITES_ITS_LABELS, "build"), names := {})
+    assert names["build"]() == (["cat", "dog", "eel"], 'cat\ndog\neel""', "Model", 5)
 
 
 HARMFUL_FACTORY = """
@@ -90,9 +88,9 @@ sys.path.append({str(Path(__file__).parents[1])!r})
 import tpucases
 from fake_compilers import stand_in
 from tpucases.frameworks import JAX, Framework
-from tpucases.rehearsal import stages
+from tpucases.rehearsal import process
 
-stages.compiler_allowed = lambda _: True
+process.compiler_allowed = lambda _: True
 Framework.installed_compiler = lambda *_: None
 Framework.compiler = lambda *_: stand_in(sys.executable, "scripted", "accept")
 pathlib.Path("train.py").write_text("import jax, numpy; print('ran'); jax.jit(lambda x: 2 * x)(numpy.ones(4))")

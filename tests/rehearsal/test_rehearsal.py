@@ -103,11 +103,11 @@ ASK_A_CHILD = """
 import os, sys
 from pathlib import Path
 from tpucases.in_env.process.messages import VirtualSlice
-from tpucases.in_env.rehearsal.messages import RehearsalRequest
+from tpucases.in_env.rehearsal.messages import Orders
 from tpucases.processes import Child
 
-request = RehearsalRequest(
-    os.path.abspath("train.py"), None, [], [], "v5e", 1, network=False, protected=True, host_bytes=1,
+request = Orders(
+    os.path.abspath("train.py"), [], "v5e", 1, network=False, protected=True, host_bytes=1,
     slice=VirtualSlice(1, "", {}, ""),
 )
 with Child(Path(sys.executable), "rehearsal." + sys.argv[1], {}, in_scratch=False) as child:

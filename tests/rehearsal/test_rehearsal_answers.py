@@ -9,8 +9,8 @@ from playwright.sync_api import expect
 from tpucases.in_env.process.messages import Plan
 from tpucases.in_env.rehearsal import messages as told
 from tpucases.in_env.rehearsal.batches import few_batches
+from tpucases.rehearsal.display import write_page
 from tpucases.rehearsal.judging import Judge
-from tpucases.rehearsal.page import write_page
 from tpucases.upgrades.scripts import compare_rehearsals
 
 PLACE = told.Place("/home/me/train.py", 41)
@@ -29,6 +29,8 @@ def answer(*messages, keras="3.16.0", compiler="an address"):
         slice=SimpleNamespace(cores=8, compiler=compiler),
         network=False,
         stand_in=False,
+        framework="",
+        generated="",
     )
     judge = Judge(request, lambda _: None)
     for message in (told.Reached("tensorflow", {"tensorflow": "2.22.0", "keras": keras}), *messages):

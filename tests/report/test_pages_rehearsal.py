@@ -4,11 +4,10 @@ import pytest
 from made_up import HOSTILE
 from playwright.sync_api import expect
 
-from tpucases.rehearsal.answer import Line, Program
-from tpucases.rehearsal.display import Rehearsal, size
+from tpucases.rehearsal.answer import Line, Program, Rehearsal
+from tpucases.rehearsal.display import size, write_page
 from tpucases.rehearsal.findings import Finding
 from tpucases.rehearsal.memory import Buffer, Memory
-from tpucases.rehearsal.page import write_page
 
 GIB = 2**30
 SCRIPT = """import os, keras, tensorflow as tf

@@ -1,11 +1,13 @@
 """The options that several commands share."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any, TypeVar
 
 import typer
 
 from ..running.options import FLAGS
+
+Request = TypeVar("Request")
 
 
 def complete_case(incomplete: str) -> list[str]:
@@ -30,7 +32,7 @@ Families = Annotated[
 ]
 Cases = Annotated[Path | None, shared("cases")]
 Device = Annotated[str, shared("device")]
-StandIn = Annotated[
+DeviceOrDefault = Annotated[
     str | None,
     typer.Option("--device", metavar="DEVICE", help="As for `run`. Default: cpu for TensorFlow, virtual-tpu for JAX."),
 ]
@@ -54,7 +56,7 @@ Credentials = Annotated[
     bool,
     typer.Option("--credentials", help="With --network: let the script use your cloud credentials, even to delete."),
 ]
-MakeUp = Annotated[bool, typer.Option("--stand-in", help="Make up the data and weights that are out of reach.")]
+StandIn = Annotated[bool, typer.Option("--stand-in", help="Make up the data and weights that are out of reach.")]
 Maps = Annotated[
     list[str] | None,
     typer.Option("--map", metavar="PREFIX=FOLDER", help="Serve a bucket or a folder from your own files. Repeatable."),
@@ -63,3 +65,14 @@ Unprotected = Annotated[
     bool, typer.Option("--unprotected", help="Run even if this host cannot keep the script's writes and network in.")
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON alone on standard output.")]
+
+
+def request_from(given: dict[str, Any], kind: type[Request]) -> Request:
+    """The request of `rehearse` or `check`, from those of a command's options that it has a field for."""
+    import dataclasses
+
+    from ..rehearsal.request import parse_maps
+
+    given = {**given, "compiler": not given["no_compiler"], "maps": parse_maps(given.get("maps") or ()) or None}
+    names = [field.name for field in dataclasses.fields(kind)]  # type: ignore[arg-type]
+    return kind(**{name: given[name] for name in names if given.get(name) is not None})

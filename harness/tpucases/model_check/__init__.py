@@ -1,1 +1,1 @@
-"""`check`: a user's model, in place of a script."""
+"""`check`: a rehearsal of a generated script, which loads the user's model and launches its steps."""

@@ -4,6 +4,7 @@ from typing import Any
 
 import msgspec
 
+from ..in_env.model_check.messages import Trial
 from ..rehearsal.findings import Finding, Verdict
 from ..rehearsal.memory import Memory
 
@@ -28,21 +29,9 @@ class Bfloat16(msgspec.Struct, frozen=True):
     reason: str | None = None
 
 
-class Trial(msgspec.Struct, frozen=True):
-    """Training on one replica beside several. The three ratios are relative to the weights' change on one."""
+class ModelCheck(msgspec.Struct, frozen=True, kw_only=True):
+    """What `tpucases.check` returns. It prints as the command's answer does."""
 
-    replicas: int
-    steps: int
-    own_train_step: bool
-    noise: float  # between two runs on one replica
-    difference: float
-    scale: float
-    finite_on_one: bool
-    finite_on_several: bool
-    metrics: dict[str, tuple[float, float]]
-
-
-class Answer(msgspec.Struct, frozen=True, kw_only=True):
     verdict: Verdict
     findings: list[Finding] = []
     memory: Memory
@@ -65,6 +54,11 @@ class Answer(msgspec.Struct, frozen=True, kw_only=True):
     cached: bool = False
     warnings: list[Finding] = []  # they change no verdict
     not_checked: str | None = None  # for lack of the TPU compiler
+
+    def __repr__(self) -> str:
+        from .display import as_text
+
+        return as_text(self)
 
     def to_dict(self) -> dict[str, Any]:
         """What `tpucases check --json` prints. NaN is null there."""

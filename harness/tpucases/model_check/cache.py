@@ -11,18 +11,20 @@ import msgspec
 from ..base.errors import TpucasesError
 from ..base.files import blocks_of, cache_folder, write_atomically
 from ..environments import fingerprint
-from .display import ModelCheck
-from .request import Request
+from ..in_env.model_check.messages import Model
+from .answer import ModelCheck
+from .request import ModelRequest
 
 _DECIDING_VARIABLES = re.compile(r"(TF|XLA|KERAS|JAX|LIBTPU|PYTHON|LD_)\w*")
 
 
-def entry_for(request: Request, python: Path) -> Path:
+def entry_for(asked: Model, request: ModelRequest, framework: str, python: Path, compiled: bool) -> Path:
     """Named by all that decides the answer: the model, the request, the user's packages, and our own code."""
-    model = Path(request.model)
+    model = Path(asked.path)
+    options = [asked, request.chip, request.batch, request.max_batch, request.bfloat16, framework, compiled]
     variables = {name: value for name, value in sorted(os.environ.items()) if _DECIDING_VARIABLES.fullmatch(name)}
     code = [fingerprint.of_environment(python), fingerprint.of_tpucases()]
-    digest = hashlib.sha256(msgspec.json.encode([request, code, variables]))
+    digest = hashlib.sha256(msgspec.json.encode([options, code, variables]))
     for path in sorted(model.glob("*.pb*")) if model.is_dir() else [model]:  # weights decide nothing
         for block in blocks_of(path):
             digest.update(block)

@@ -1,61 +1,36 @@
-"""Check a user's own model: compile its step with the real TPU compiler, or train it on several replicas."""
+"""`check`: judge the steps of a user's model, or train it on several replicas."""
 
-import contextlib
+import dataclasses
 import os
 import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import msgspec
 
 from ..base.errors import TpucasesError
 from ..base.in_use import holding
 from ..base.masking import masked_answer
-from ..base.terminal import notice
 from ..environments.building import require_intact
 from ..environments.compilers import Compiler
 from ..frameworks import choose_framework, require_chip, require_recent
-from ..in_env.model_check.examples import described
-from ..in_env.process.channel import RefusalError
+from ..in_env.model_check.messages import TryReplicas, TryStep
 from ..machine import choose_chip
-from ..rehearsal.request import Access
+from ..rehearsal.answer import NOT_CHECKED
+from ..rehearsal.findings import Finding
+from ..rehearsal.process import orders_for, trace_then_compile, with_compiler
 from ..rehearsal.scripts import Script, read_script
-from ..rehearsal.stages import in_stages
-from . import cache
-from .display import ModelCheck
-from .request import Request, Shape, model_source, parse_shapes
+from . import cache, replicas
+from .answer import Bfloat16, ModelCheck
+from .attempts import Attempt, attempts
+from .request import ModelRequest, model_for
+from .search import largest_batch
 
-_BATCH, _BATCH_ON_REPLICAS = 32, 2
+Try = Callable[[TryStep | TryReplicas], Attempt]
 
 
-@holding()
-def check(
-    model: Any,
-    *,
-    chip: str | None = None,
-    batch_size: int | None = None,
-    step: Literal["train", "predict"] | str = "train",
-    input_shape: Shape | Sequence[Shape] | None = None,
-    data: Any = None,
-    loss: str | None = None,
-    optimizer: str | None = None,
-    max_batch: bool = False,
-    bfloat16: bool = False,
-    replicas: int | None = None,
-    trust: bool = False,
-    timeout: float = 1800,
-    use_cache: bool = True,
-    python: str | os.PathLike[str] | None = None,
-    tf: str | None = None,
-    jax: str | None = None,
-    pins: Sequence[str] = (),
-    progress: Callable[[str], None] = notice,
-    compiler: bool = True,
-    network: bool = False,
-    credentials: bool = False,
-    unprotected: bool = False,
-) -> ModelCheck:
+def check(model: Any, **options: Any) -> ModelCheck:
     """Compile a model's step for a TPU chip, with no TPU, and say whether it compiles and fits.
 
     `ok` means only that this compiler accepted this program. Nothing is executed.
@@ -73,7 +48,7 @@ def check(
         bfloat16: also say what mixed bfloat16 needs.
         replicas: compile nothing, and compare training on this many logical CPUs with training on one.
         trust: load a file even if it holds code.
-        timeout: seconds for each export and each compilation.
+        timeout: seconds for each export and each compilation. The default is 1800.
         use_cache: reuse the answer for an unchanged file.
         python, tf, jax, pins: what loads a file, as `--python`, `--tf`, `--jax` and `--with` choose it. A file
             that is written for JAX is checked on JAX.
@@ -85,86 +60,123 @@ def check(
     Raises:
         TpucasesError: the model or an argument cannot be used.
     """
-    is_file = isinstance(model, str | os.PathLike)
-    if not is_file and not hasattr(model, "train_step"):
-        raise TpucasesError(f"check takes a Keras model or a path, not {type(model).__name__}.")
-    if not is_file and (python or tf or jax or pins) and not replicas:
-        raise TpucasesError("A model in this process is checked with this TensorFlow. Save it to choose another.")
-    if not timeout > 0:
-        raise TpucasesError("--timeout must be more than 0 seconds.")
-    access = Access(network, credentials, unprotected or not is_file)  # a live model's code has run already
-    batch = batch_size if batch_size is not None else _BATCH_ON_REPLICAS if replicas else _BATCH
-    source, shapes = model_source(model) if is_file else "", parse_shapes(input_shape)
-    try:
-        examples = None if data is None else described(data)
-    except RefusalError as error:
-        raise TpucasesError(str(error)) from error
-    request = Request(
-        source, choose_chip(chip), step, batch, shapes, loss, optimizer, trust, max_batch, bfloat16, replicas, examples
-    )
-    framework, version = choose_framework(None, {"tf": tf, "jax": jax})
-    if is_file and not version:
-        framework = (
-            read_script(source.rpartition(":")[0]).framework()
-            if request.is_factory
-            else Script(Path(source), None, "").framework()
-        )
-    request = msgspec.structs.replace(request, framework=framework.name)
-    if not replicas:
-        require_recent(framework, framework.oldest_for_check, version, pins)
-    interpreter = framework.releases.python(None if python is None else Path(python), version, pins)
-    if not replicas:
-        require_chip(framework, request.chip, python=interpreter, compiler=compiler)
+    return check_model(model, ModelRequest(**options))
 
-    def run(found: Compiler | None) -> ModelCheck:
-        asked = msgspec.structs.replace(request, compiler=found is not None)
+
+@holding()
+def check_model(given: Any, request: ModelRequest) -> ModelCheck:
+    request = dataclasses.replace(request, chip=choose_chip(request.chip))
+    if isinstance(given, str | os.PathLike):
+        return _check(given, None, request)
+    if not hasattr(given, "train_step"):
+        raise TpucasesError(f"check takes a Keras model or a path, not {type(given).__name__}.")
+    if request.replicas:  # logical CPUs can be made only in a process that has run no op
+        with tempfile.TemporaryDirectory(prefix="tpucases-") as folder:
+            given.save(saved := os.path.join(folder, "model.keras"))
+            # Its code has run already, and unprotected.
+            return _check(saved, None, dataclasses.replace(request, trust=True, unprotected=True))
+    if request.python or request.tf or request.jax or request.pins:
+        raise TpucasesError("A model in this process is checked with this TensorFlow. Save it to choose another.")
+    return _check(None, given, request)
+
+
+def _check(file: str | os.PathLike[str] | None, live: Any, request: ModelRequest) -> ModelCheck:
+    model = model_for(file, request)
+    path = Path(model.path or "the model").absolute()
+    framework, version = choose_framework(None, {"tf": request.tf, "jax": request.jax})
+    if model.path and not version:
+        framework = (read_script(path) if model.function else Script(path, None, "")).framework()
+    if not request.replicas:
+        require_recent(framework, framework.oldest_for_check, version, request.pins)
+    python = framework.releases.python(None if request.python is None else Path(request.python), version, request.pins)
+    orders = orders_for(path, request, Path.cwd(), framework=framework.name)
+    if request.replicas:  # that training is real, and on the CPU, so no framework is hooked
+        orders.frameworks, request = [], dataclasses.replace(request, compiler=False)
+    else:
+        require_chip(framework, orders.chip, python=python, compiler=request.compiler)
+    orders.protected &= bool(model.function or model.trust)  # any other file holds no code
+
+    def run(compiler: Compiler | None) -> ModelCheck:
         # A factory may import or read anything, so nothing tells that its model is unchanged.
-        keeps = is_file and not (request.is_factory or replicas or (found and found.fake_worker))
-        entry = cache.entry_for(asked, interpreter) if keeps else None
-        answer = cache.read(entry) if entry and use_cache else None
-        if answer is None:
-            answer = _answer(model, asked, interpreter, min(timeout, 1e6), progress, use_cache, found, access)
-            answer = masked_answer(answer)
-            require_intact(interpreter)
-            if entry:
-                cache.write(entry, answer)
+        keeps = model.path and not (model.function or request.replicas or (compiler and compiler.fake_worker))
+        entry = cache.entry_for(model, request, framework.name, python, bool(compiler)) if keeps else None
+        if entry and request.use_cache and (kept := cache.read(entry)):
+            return kept
+        with (
+            with_compiler(orders, compiler, request.use_cache) as given,
+            attempts(model, live, request, python, given) as attempt,
+        ):
+            first, more = _on_replicas(attempt, request) if request.replicas else _on_a_tpu(attempt, request, compiler)
+        answer = ModelCheck(
+            **{name: getattr(first, name) for name in ("verdict", "findings", "memory", "reason", "warnings")},
+            model=path.name + (model.function and f":{model.function}"),
+            step=request.step,
+            chip=orders.chip,
+            batch_size=request.batch,
+            inputs=[(shape, dtype) for shape, dtype in first.tried.inputs],
+            assumed=first.tried.assumed,
+            **{**first.tried.versions, **more},
+        )
+        answer = masked_answer(answer)
+        require_intact(python)
+        if entry:
+            cache.write(entry, answer)
         return answer
 
     def wants_measuring(answer: ModelCheck) -> bool:
-        return (max_batch or bfloat16) and answer.memory.floor_bytes is not None
+        return (request.max_batch or request.bfloat16) and answer.memory.floor_bytes is not None
 
-    def once() -> bool:
-        return (request.is_factory or trust) and access.leaves_traces(request.path, interpreter)
-
-    answer = in_stages(run, wants_measuring, framework, interpreter, compiler and not replicas, once, progress)
-    assumed = [f"the batch is {batch} per core (--batch-size)"] if batch_size is None else []
+    answer = trace_then_compile(run, wants_measuring, request, path, framework, python)
+    assumed = [f"the batch is {request.batch} per core (--batch-size)"] if request.batch_size is None else []
     return msgspec.structs.replace(answer, assumed=[*assumed, *answer.assumed])
 
 
-def _answer(
-    model: Any,
-    request: Request,
-    python: Path,
-    timeout: float,
-    say: Callable[[str], None],
-    use_cache: bool,
-    compiler: Compiler | None,
-    access: Access,
-) -> ModelCheck:
-    from . import session
-    from .sources import ModelInChild, ModelInProcess
+def _on_a_tpu(attempt: Try, request: ModelRequest, compiler: Compiler | None) -> tuple[Attempt, dict[str, Any]]:
+    """The attempt at the user's own batch, and the answer's other fields."""
+    batch = request.batch
+    first = attempt(TryStep(batch))
+    steps = [request.step] if first.tried.versions else []
+    # Where ops were refused, the validation step may have others, and one run is to list them all.
+    if first.tried.has_validation and first.verdict != "unknown" and all(one.op for one in first.findings):
+        first, steps = _with_validation(first, attempt(TryStep(batch, validation=True))), [*steps, "validation"]
+    if compiler is None:
+        asked = "--max-batch" if request.max_batch else "--bfloat16" if request.bfloat16 else ""
+        also = asked and f" {asked} has no answer either, since only the compiler measures memory."
+        return first, {"steps": steps, "evidence": "tpu-trace", "not_checked": NOT_CHECKED + also}
+    needed, search, bfloat16 = first.memory.needed_bytes, None, None
+    if needed is not None and request.max_batch:
+        search = largest_batch(lambda size: attempt(TryStep(size)), batch, first)
+        batch, needed = (search.fits, search.needed_bytes) if search.fits else (batch, needed)
+    if needed is not None and (request.bfloat16 or request.max_batch):
+        mixed = attempt(TryStep(batch, bfloat16=True))
+        reason = mixed.reason or next((found.message for found in mixed.findings if not mixed.too_large), None)
+        bfloat16 = Bfloat16(batch, mixed.verdict, mixed.memory.needed_bytes, needed, reason)
+    return first, {"steps": steps, "max_batch": search, "bfloat16": bfloat16}
 
-    with tempfile.TemporaryDirectory(prefix="tpucases-") as name:
-        scratch = Path(name)
-        if request.replicas and not request.model:  # logical CPUs can be made only in a process that has run no op
-            model.save(str(scratch / "model.keras"))
-            request = msgspec.structs.replace(request, model=str(scratch / "model.keras"), trust=True)
-        source = (
-            ModelInChild(python, request, timeout, compiler, access, scratch)
-            if request.model
-            else ModelInProcess(model, request)
-        )
-        with contextlib.closing(source):
-            if request.replicas:
-                return session.train_on_replicas(source, request, say)
-            return session.compile_step(source, request, scratch, timeout, say, use_cache, compiler)
+
+def _with_validation(training: Attempt, validation: Attempt) -> Attempt:
+    """The memory is the training step's, unless only the validation step fails."""
+
+    def both(earlier: list[Finding], later: list[Finding]) -> list[Finding]:
+        known = {(one.case, one.op, one.layer) for one in earlier}
+        new = [one for one in later if (one.case, one.op, one.layer) not in known]
+        return [
+            *earlier,
+            *(msgspec.structs.replace(one, message=f"In the validation step: {one.message}") for one in new),
+        ]
+
+    deciding = validation if training.verdict != "fails" and validation.verdict in ("fails", "unknown") else training
+    return dataclasses.replace(
+        deciding,
+        findings=both(training.findings, validation.findings),
+        warnings=both(training.warnings, validation.warnings),
+        tried=training.tried,
+    )
+
+
+def _on_replicas(attempt: Try, request: ModelRequest) -> tuple[Attempt, dict[str, Any]]:
+    trained = attempt(TryReplicas(request.batch, request.replicas or 0))
+    if trial := trained.tried.trial:
+        verdict, findings, reason = replicas.judge(trial)
+        trained = dataclasses.replace(trained, verdict=verdict, findings=findings, reason=reason)
+    return trained, {"evidence": "cpu", "replicas": trial}

@@ -1,15 +1,13 @@
-"""The answer of `check` as text."""
+"""What `check` adds to a rehearsal's text: its headline, the memory by part, and the results of its options."""
 
-import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
-from ..base.terminal import printable
-from ..rehearsal.display import size
-from ..rehearsal.findings import Finding
+from ..base.terminal import printable, wrapped
+from ..in_env.model_check.messages import Trial
+from ..rehearsal.display import memory_bar, size, with_fixes
 from ..rehearsal.memory import Memory
-from .answer import Answer, Bfloat16, MaxBatch, Trial
+from .answer import Bfloat16, MaxBatch, ModelCheck
 
-_BAR = 40
 _COMPILE_LIMITS = (
     "Nothing was executed, and the memory is one core's. The input pipeline and a short last batch are not in this: "
     "`tpucases rehearse` runs a whole script."
@@ -20,37 +18,37 @@ _REPLICA_LIMITS = (
 )
 
 
-class ModelCheck(Answer, frozen=True):
-    """What `tpucases.check` returns. It prints as the command's answer does."""
+def as_text(answer: ModelCheck, width: int = 100) -> str:
+    def prose(lines: Iterable[str]) -> str:
+        return "\n".join(wrapped(line.lstrip(), width, line.removesuffix(line.lstrip())) for line in lines)
 
-    def __repr__(self) -> str:
-        return as_text(self)
+    details: list[Iterable[str]] = [
+        _memory(answer.memory),
+        _search(answer.max_batch) if answer.max_batch else (),
+        _bfloat16(answer.bfloat16) if answer.bfloat16 else (),
+        _trial(answer.replicas) if answer.replicas else (),
+        ["Assumed:", *(f"  {assumption}" for assumption in answer.assumed)] if answer.assumed else (),
+        _what_ran(answer),
+    ]
+    parts = [
+        prose(_verdict(answer)),
+        *with_fixes(answer.findings, "", width),
+        *with_fixes(answer.warnings, "Warning: ", width),
+        *map(prose, details),
+    ]
+    return printable("\n\n".join(filter(None, parts)))
 
 
-def as_text(answer: Answer, width: int = 100) -> str:
-    lines = []
-    for line in map(printable, _lines(answer)):
-        indent = " " * (len(line) - len(line.lstrip()))
-        lines.append(textwrap.fill(line, width, subsequent_indent=indent, break_long_words=False))
-    return "\n".join(lines)
-
-
-def _lines(answer: Answer) -> Iterator[str]:
+def _verdict(answer: ModelCheck) -> Iterator[str]:
     yield f"{answer.verdict}: {_headline(answer)}"
     yield from answer.reason.splitlines() if answer.reason else ()
-    yield from _findings(answer.findings)
     if answer.verdict == "ok" and "validation" in answer.steps:
         yield "So does its validation step."
     if answer.verdict == "traced" and "validation" in answer.steps:
         yield "Nor was anything found in its validation step."
-    yield from _findings(answer.warnings, "Warning: ")
-    yield from _memory(answer.memory)
-    yield from _search(answer.max_batch) if answer.max_batch else ()
-    yield from _bfloat16(answer.bfloat16) if answer.bfloat16 else ()
-    yield from _trial(answer.replicas) if answer.replicas else ()
-    if answer.assumed:
-        yield from ["", "Assumed:", *(f"  {assumption}" for assumption in answer.assumed)]
-    yield ""
+
+
+def _what_ran(answer: ModelCheck) -> Iterator[str]:
     if answer.tensorflow or answer.jax:
         inputs = "".join(f" Input: {shape} {dtype}." for shape, dtype in answer.inputs)
         cached = " From the cache." if answer.cached else ""
@@ -60,7 +58,7 @@ def _lines(answer: Answer) -> Iterator[str]:
     yield from [answer.not_checked] if answer.not_checked else ()
 
 
-def _headline(answer: Answer) -> str:
+def _headline(answer: ModelCheck) -> str:
     if answer.evidence == "cpu":
         said = {"ok": "trains alike", "fails": "does not train alike", "unknown": "could not be compared"}
         return f"{answer.model} {said[answer.verdict]} on one replica and on several."
@@ -74,27 +72,12 @@ def _headline(answer: Answer) -> str:
     return f"the {answer.step} step of {answer.model} {outcome} on {answer.chip}, at {batch}."
 
 
-def _findings(findings: list[Finding], label: str = "") -> Iterator[str]:
-    for case in dict.fromkeys(finding.case for finding in findings):
-        group = [finding for finding in findings if finding.case == case]
-        yield from ["", f"{label}{case} (tpucases show {case})" if case else "No known case"]
-        for finding in group:
-            place = ", ".join(f"{kind} {name}" for kind, name in [("layer", finding.layer), ("op", finding.op)] if name)
-            yield f"  {place}: {finding.message}" if place else f"  {finding.message}"
-        for fix, code in dict.fromkeys((finding.fix, finding.code) for finding in group if finding.fix):
-            yield f"  Fix: {fix}"
-            yield from (f"    {line}" for line in (code or "").splitlines())
-
-
 def _memory(memory: Memory) -> Iterator[str]:
-    if memory.needed_bytes is None:
-        if memory.floor_bytes is not None:
-            floor = f"{size(memory.floor_bytes)} of {size(memory.limit_bytes)}"
-            yield from ["", f"Memory: at least {floor}, for the weights, the optimizer's state and the batch."]
-        return
-    share = memory.needed_bytes / memory.limit_bytes
-    bar = ("#" * max(round(min(share, 1) * _BAR), 1)).ljust(_BAR, ".")
-    yield from ["", f"Memory [{bar}] {size(memory.needed_bytes)} of {size(memory.limit_bytes)} ({share:.0%})"]
+    if memory.needed_bytes is not None:
+        yield f"Memory {memory_bar(memory, True)} ({memory.needed_bytes / memory.limit_bytes:.0%})"
+    elif memory.floor_bytes is not None:
+        floor = f"{size(memory.floor_bytes)} of {size(memory.limit_bytes)}"
+        yield f"Memory: at least {floor}, for the weights, the optimizer's state and the batch."
     yield from (f"  {name:<20}{size(part):>11}" for name, part in memory.parts.items())
     if memory.largest:
         yield "  Largest buffers:"
@@ -106,21 +89,21 @@ def _memory(memory: Memory) -> Iterator[str]:
 def _search(search: MaxBatch) -> Iterator[str]:
     fits = f"{search.fits} per core, in {size(search.needed_bytes or 0)}" if search.fits else "none"
     bound = f" {search.too_large} does not fit." if search.too_large else " No larger one was tried."
-    yield from ["", f"Largest batch that compiled: {fits}.{bound} Compilations: {search.compilations}."]
+    yield f"Largest batch that compiled: {fits}.{bound} Compilations: {search.compilations}."
     if search.stopped_by:
         yield f"  The search stopped early: {search.stopped_by}"
 
 
 def _bfloat16(mixed: Bfloat16) -> Iterator[str]:
     if mixed.needed_bytes is None:
-        yield from ["", f"Mixed bfloat16: not measured. {mixed.reason}"]
+        yield f"Mixed bfloat16: not measured. {mixed.reason}"
         return
     sizes = f"{size(mixed.needed_bytes)} in place of {size(mixed.needed_bytes_without or 0)}"
     fits = "fits" if mixed.verdict == "ok" else "does not fit"
-    yield from ["", f"Mixed bfloat16, at a batch of {mixed.batch_size}: {sizes}, which {fits}."]
+    yield f"Mixed bfloat16, at a batch of {mixed.batch_size}: {sizes}, which {fits}."
 
 
 def _trial(trial: Trial) -> Iterator[str]:
-    yield from ["", f"Over {trial.steps} steps, on 1 replica and on {trial.replicas}:"]
+    yield f"Over {trial.steps} steps, on 1 replica and on {trial.replicas}:"
     yield from (f"  {name}: {one:.4g} and {several:.4g}" for name, (one, several) in trial.metrics.items())
     yield f"  The weights' first changes differ by {trial.difference:.2%}."

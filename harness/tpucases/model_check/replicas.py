@@ -3,8 +3,8 @@
 import math
 
 from ..catalog import explaining
+from ..in_env.model_check.messages import Trial
 from ..rehearsal.findings import Finding, Verdict, finding
-from .answer import Trial
 
 _TOLERANCE = 0.05
 

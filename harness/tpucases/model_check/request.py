@@ -4,12 +4,17 @@ import os
 import re
 import zipfile
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import msgspec
-
 from ..base.errors import TpucasesError
+from ..in_env.model_check.examples import described
+from ..in_env.model_check.messages import Model
+from ..in_env.process.channel import RefusalError
+from ..rehearsal.request import Request
+from ..rehearsal.scripts import read_script
+from .factory import source_for
 
 LARGEST_BATCH = 2**20
 _FORMATS = "Give a .keras file, an .h5 file, a SavedModel's folder, or file.py:function."
@@ -18,26 +23,27 @@ _SHAPE = re.compile(r"[(\[]?([\d,x ]*)[)\]]?(?::(float(?:16|32|64)|bfloat16|u?in
 Shape = str | Sequence[int]
 
 
-class Request(msgspec.Struct, frozen=True):
-    model: str  # empty for a model in this process
-    chip: str
-    step: str
-    batch_size: int
-    input_shapes: list[tuple[list[int], str | None]]
-    loss: str | None
-    optimizer: str | None
-    trust: bool
-    max_batch: bool
-    bfloat16: bool
-    replicas: int | None
-    data: Any = None  # as in_env/model_check/examples.py describes it
-    framework: str = "tensorflow"
-    compiler: bool = True  # False for the open stages alone
+@dataclass(frozen=True, kw_only=True)
+class ModelRequest(Request):
+    """The keywords of `tpucases.check`, which describes them."""
+
+    batch_size: int | None = None
+    step: str = "train"
+    input_shape: Shape | Sequence[Shape] | None = None
+    data: Any = None
+    loss: str | None = None
+    optimizer: str | None = None
+    max_batch: bool = False
+    bfloat16: bool = False
+    replicas: int | None = None
+    trust: bool = False
+    use_cache: bool = True
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         if self.step not in ("train", "predict"):
             raise TpucasesError(f"There is no step {self.step!r}. Give --step train or --step predict.")
-        if not 1 <= self.batch_size <= LARGEST_BATCH:
+        if not 1 <= self.batch <= LARGEST_BATCH:
             raise TpucasesError(f"--batch-size is for one core, and must be from 1 to {LARGEST_BATCH}.")
         if self.replicas is not None and not 2 <= self.replicas <= 64:
             raise TpucasesError("--replicas must be from 2 to 64. A TPU board has 8.")
@@ -45,12 +51,20 @@ class Request(msgspec.Struct, frozen=True):
             raise TpucasesError("--replicas trains, and compiles nothing. Run --step, --max-batch or --bfloat16 apart.")
 
     @property
-    def is_factory(self) -> bool:
-        return self.model.rpartition(":")[0].endswith(".py")
+    def batch(self) -> int:
+        return self.batch_size if self.batch_size is not None else 2 if self.replicas else 32
 
-    @property
-    def path(self) -> str:
-        return self.model.rpartition(":")[0] if self.is_factory else self.model
+
+def model_for(given: str | os.PathLike[str] | None, request: ModelRequest) -> Model:
+    """What the generated script is told. None stands for a model in this process."""
+    path, function = ("", "") if given is None else _located(given)
+    try:
+        data = None if request.data is None else described(request.data)
+    except RefusalError as error:
+        raise TpucasesError(str(error)) from error
+    source = source_for(read_script(path).text, function, path) if function else ""
+    shapes = parse_shapes(request.input_shape)
+    return Model(path, function, source, request.step, shapes, request.loss, request.optimizer, request.trust, data)
 
 
 def parse_shapes(given: Shape | Sequence[Shape] | None) -> list[tuple[list[int], str | None]]:
@@ -71,8 +85,8 @@ def _shape(given: object) -> tuple[list[int], str | None]:
     return sizes, found[2]
 
 
-def model_source(given: str | os.PathLike[str]) -> str:
-    """The model's absolute path, if it looks like a model at all."""
+def _located(given: str | os.PathLike[str]) -> tuple[str, str]:
+    """The model's absolute path and its factory's name, if it looks like a model at all."""
     text = os.path.abspath(os.path.expanduser(given))
     script, _, factory = text.rpartition(":")
     path = Path(script if script.endswith(".py") else text)
@@ -83,7 +97,7 @@ def model_source(given: str | os.PathLike[str]) -> str:
     if path.suffix == ".py":
         if not (script.endswith(".py") and factory.isidentifier()):
             raise TpucasesError(f"Name the function that returns the model, as in {path.name}:build_model.")
-        return text
+        return script, factory
     path = path.parent if path.name in ("saved_model.pb", "saved_model.pbtxt") else path
     if path.is_dir():
         if not any(path.glob("saved_model.pb*")):
@@ -92,7 +106,7 @@ def model_source(given: str | os.PathLike[str]) -> str:
         raise TpucasesError(f"{given} is not a kind of file that check reads. {_FORMATS}")
     elif not (_is_hdf5(path) or zipfile.is_zipfile(path)):
         raise TpucasesError(f"{given} is corrupt or cut short: it is neither a zip nor an HDF5 file. Copy it again.")
-    return str(path)
+    return str(path), ""
 
 
 def _is_hdf5(path: Path) -> bool:

@@ -5,7 +5,7 @@ import math
 from collections.abc import Callable
 
 from .answer import MaxBatch
-from .attempt import Attempt
+from .attempts import Attempt
 from .request import LARGEST_BATCH
 
 # Up to 8, then multiples of 8, because a TPU pads to those. From 128 on there are 16 sizes to each doubling.

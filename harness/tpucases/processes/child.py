@@ -16,7 +16,7 @@ import textwrap
 import threading
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from ..base.errors import BrokenEnvironmentError, TpucasesError
 from ..base.files import MANIFEST, PACKAGE
@@ -24,6 +24,8 @@ from ..base.masking import masked
 from ..in_env.process.clock import POLL_SECONDS, Clock
 from ..in_env.process.messages import CheckRequest, Described, Message, Watched, decode, encode
 from ..records.error_text import last_words
+
+_Kind = TypeVar("_Kind", bound="Child")
 
 _OUTPUT_BYTES = 64_000
 _CUT_SECRET = 8_000  # the most of a secret that can be left where the output was cut
@@ -48,7 +50,7 @@ class SilenceError(Exception):
         return f"{who} ended with {how}.{hint} Its last words: {last_words(self.output)}"
 
 
-class Child(contextlib.AbstractContextManager["Child"]):
+class Child:
     """Runs `main(channel)` of a module under in_env/, in any Python, with a scratch folder of its own.
 
     That Python may be a wrapper script, which prints what it likes and may close any descriptor but the standard ones.
@@ -108,6 +110,9 @@ class Child(contextlib.AbstractContextManager["Child"]):
             if not self._started and isinstance(first := self._heard.get(timeout=seconds), Described):
                 self.described, self._started = first, True
         return self._started
+
+    def __enter__(self: _Kind) -> _Kind:
+        return self
 
     def __exit__(self, *_: object) -> None:
         self.close()

@@ -1,8 +1,1 @@
-"""A user's own work on the virtual TPU."""
-
-from .display import Rehearsal
-from .findings import Finding
-from .memory import Memory
-from .rehearsing import rehearse
-
-__all__ = ["Finding", "Memory", "Rehearsal", "rehearse"]
+"""`rehearse`: the harness's side. What runs beside the user's script is in in_env/rehearsal/."""

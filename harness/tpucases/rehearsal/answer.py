@@ -47,7 +47,9 @@ class StandIn(msgspec.Struct, frozen=True):
     cell: int | None = None
 
 
-class Answer(msgspec.Struct, frozen=True, kw_only=True):
+class Rehearsal(msgspec.Struct, frozen=True, kw_only=True):
+    """What `tpucases.rehearse` returns. It prints as the command's answer does."""
+
     verdict: Verdict
     findings: list[Finding]
     programs: list[Program]
@@ -66,6 +68,11 @@ class Answer(msgspec.Struct, frozen=True, kw_only=True):
     not_checked: str | None = None  # for lack of the TPU compiler
     stand_ins: list[StandIn] = []
     missing: list[Missing] = []  # as `scan` gives them. Each is among the findings or the warnings too.
+
+    def __repr__(self) -> str:
+        from .display import as_text
+
+        return as_text(self)
 
     def to_dict(self) -> dict[str, Any]:
         """What `tpucases rehearse --json` prints."""

@@ -1,12 +1,12 @@
-"""What the error that ended a script means: a known failure, a lack of this machine's, or neither."""
+"""What is to blame for an error: a known failure, a stand-in, something that this machine lacks, or none of them."""
 
 import re
 
 from ..catalog import by_id
 from ..explanation import explain
-from ..in_env.rehearsal.messages import RehearsalRequest, ScriptEnded
+from ..in_env.rehearsal.messages import Orders, ScriptEnded
+from .answer import StandIn, line_of
 from .request import NO_NETWORK
-from .stand_ins import StandIns, kinds_that_provoke
 
 # As tf.data and tfds say it.
 _NO_DATA = re.compile(
@@ -17,6 +17,44 @@ _NO_DATA = re.compile(
 _OF_THIS_MACHINE = {"OSError", "NotFoundError", "PermissionDeniedError", "MemoryError", "SystemExit", "SyntaxError"}
 _OF_THE_CODE_ALONE = re.compile(r"(Name|Import|Syntax|Indentation)Error|AttributeError: (?!'NoneType')")
 USE_MAP = "--map PREFIX=FOLDER serves a few real files in place of a bucket or a folder."
+_OF_DATA = frozenset({"values", "count", "shape"})
+_SHAPE = frozenset({"shape"})
+
+
+class StandIns:
+    """Those that a script was given, and which failures they may have caused."""
+
+    def __init__(self) -> None:
+        self._given: dict[object, tuple[StandIn, set[str]]] = {}
+        self.lacking = ""  # the first data that the script looked for in vain
+
+    def add(self, one: StandIn, made_up: list[str]) -> None:
+        """One line may be met several times, as for training and for validation."""
+        _, earlier = self._given.get((one.what, line_of(one)), (one, set()))
+        self._given[one.what, line_of(one)] = one, earlier | set(made_up)
+
+    @property
+    def listed(self) -> list[StandIn]:
+        return [one for one, _ in self._given.values()]
+
+    def behind_any_error(self) -> str:
+        """Those that have made something up, in words. Empty if there are none."""
+        return self._named(_OF_DATA) or self._named(frozenset({"weights"}))
+
+    def behind(self, case: str | None) -> str:
+        """Those that may have provoked this case. A refusal with no case is taken to be about shapes."""
+        return self._named(kinds_that_provoke(case))
+
+    def _named(self, kinds: frozenset[str]) -> str:
+        """Each at the first of its lines."""
+        first: dict[str, StandIn] = {}
+        for one in [one for one, made_up in self._given.values() if made_up & kinds]:
+            first.setdefault(one.what, one)
+        return "; ".join(f"{what} at {line_of(one)}" if one.line else what for what, one in first.items())
+
+
+def kinds_that_provoke(case: str | None) -> frozenset[str]:
+    return frozenset(kind for kind in _OF_DATA if f"may-follow-{kind}" in by_id(case).signs) if case else _SHAPE
 
 
 def case_of(ended: ScriptEnded, framework: str | None, stand_ins: StandIns) -> str | None:
@@ -32,7 +70,7 @@ def case_of(ended: ScriptEnded, framework: str | None, stand_ins: StandIns) -> s
     return None if for_lack_of_data or "not-installed" in by_id(case).signs else case
 
 
-def why(ended: ScriptEnded, request: RehearsalRequest, stand_ins: StandIns, shortened: bool) -> str:
+def why(ended: ScriptEnded, request: Orders, stand_ins: StandIns, shortened: bool) -> str:
     """The rest of a sentence that names an error with no case, and the next step."""
     if NO_NETWORK.search(ended.traceback) and not request.network:
         return f", because a rehearsal has no network. --network allows downloads. {ways_to_data(request)}"
@@ -55,11 +93,11 @@ def may_be_made_up(suspects: str) -> str:
     return f" It may come from a value that a stand-in made up: {suspects}. {USE_MAP}" if suspects else ""
 
 
-def ways_to_data(request: RehearsalRequest) -> str:
+def ways_to_data(request: Orders) -> str:
     if request.stand_in:
         return f"--stand-in cannot make this up. {USE_MAP}"
     return f"--stand-in makes up the data and weights that are out of reach, and {USE_MAP}"
 
 
-def _or_the_flag(request: RehearsalRequest) -> str:
+def _or_the_flag(request: Orders) -> str:
     return "" if request.stand_in else ", or add --stand-in, with which a new folder such as /kaggle can be made"

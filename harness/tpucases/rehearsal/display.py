@@ -1,43 +1,33 @@
-"""A rehearsal's answer as text."""
+"""A rehearsal's answer as text, and as a page."""
 
 import textwrap
 from collections.abc import Iterator
+from pathlib import Path
 
+from ..base import write_atomically
 from ..base.terminal import printable, wrapped
-from .answer import Answer, Program, StandIn, line_of
+from ..catalog import by_id
+from ..records import to_json
+from .answer import Program, Rehearsal, StandIn, line_of
 from .findings import Finding
 from .memory import Memory
 
 _BAR = 20
 
 
-class Rehearsal(Answer, frozen=True):
-    """What `tpucases.rehearse` returns. It prints as the command's answer does."""
-
-    def __repr__(self) -> str:
-        return as_text(self)
-
-
-def as_text(answer: Answer, width: int = 100) -> str:
-    def prose(text: str, indent: str = "") -> str:
-        return wrapped(text, width, indent)
-
-    def advised(found: list[Finding], label: str) -> Iterator[str]:
-        """A fix that several findings share is given once."""
-        for fix, code in dict.fromkeys((one.fix, one.code) for one in found):
-            yield "\n".join(
-                prose(label + finding_as_text(one)) for one in found if (one.fix, one.code) == (fix, code)
-            ) + (f"\n{prose(f'Fix: {fix}', '  ')}" if fix else "")
-            if code:
-                yield textwrap.indent(code.strip(), "    ")
+def as_text(answer: Rehearsal, width: int = 100) -> str:
+    def prose(text: str) -> str:
+        return wrapped(text, width)
 
     parts = [
         prose(f"{answer.verdict}: {headline(answer)}"),
         prose(answer.reason or ""),
         (answer.traceback or "").rstrip() if answer.verdict == "unknown" else "",
-        *advised(answer.findings, ""),
-        *advised(answer.warnings, "Warning: "),
-        "\n".join(f"{_bar(one.memory, answer.not_checked is None)}  {program_as_text(one)}" for one in answer.programs),
+        *with_fixes(answer.findings, "", width),
+        *with_fixes(answer.warnings, "Warning: ", width),
+        "\n".join(
+            f"{memory_bar(one.memory, answer.not_checked is None)}  {program_as_text(one)}" for one in answer.programs
+        ),
         "\n".join(map(prose, _stand_ins(answer.stand_ins))),
         "\n".join(map(prose, answer.notes)),
         prose(f"Not reached: {'; '.join(map(str, answer.not_reached))}." if answer.not_reached else ""),
@@ -47,7 +37,23 @@ def as_text(answer: Answer, width: int = 100) -> str:
     return printable("\n\n".join(filter(None, parts)))
 
 
-def headline(answer: Answer) -> str:
+def write_page(folder: Path, answer: Rehearsal) -> None:
+    """One offline page, with the JSON beside it."""
+    from ..report.rendering import render  # Jinja is slow to import
+
+    page = render(
+        "rehearsal.html",
+        answer=answer,
+        headline=headline(answer),
+        by_id=by_id,
+        line_of=line_of,
+        program_as_text=program_as_text,
+        size=size,
+    )
+    write_atomically({folder / "index.html": page, folder / "rehearsal.json": to_json(answer)})
+
+
+def headline(answer: Rehearsal) -> str:
     tpu = f"a TPU {answer.chip} with {answer.cores} core{'s' if answer.cores > 1 else ''}"
     if answer.verdict == "ok":
         return f"every program of {answer.script} compiles and fits on {tpu}."
@@ -56,7 +62,7 @@ def headline(answer: Answer) -> str:
     return f"{answer.script} {'would fail' if answer.verdict == 'fails' else 'could not be judged'} on {tpu}."
 
 
-def what_ran(answer: Answer) -> str:
+def what_ran(answer: Rehearsal) -> str:
     """It claims only the stages that the programs really passed."""
     programs, said = answer.programs, "This was a virtual TPU, not hardware"
 
@@ -71,6 +77,15 @@ def what_ran(answer: Answer) -> str:
     executed = [one.executed for one in programs]
     last = f"the CPU executed {share(executed)}" if any(executed) else "none was executed in full"
     return f"{said}: {', '.join(stages)}, and {last}. It says nothing of speed, and only models a TPU's rounding."
+
+
+def with_fixes(found: list[Finding], label: str, width: int) -> Iterator[str]:
+    """The findings as paragraphs. A fix that several share is given once."""
+    for fix, code in dict.fromkeys((one.fix, one.code) for one in found):
+        lines = [wrapped(label + finding_as_text(one), width) for one in found if (one.fix, one.code) == (fix, code)]
+        yield "\n".join([*lines, wrapped(f"Fix: {fix}", width, "  ")] if fix else lines)
+        if code:
+            yield textwrap.indent(code.strip(), "    ")
 
 
 def finding_as_text(found: Finding) -> str:
@@ -96,7 +111,7 @@ def _stand_ins(given: list[StandIn]) -> Iterator[str]:
         yield f"Stand-in: {what}{places and f', at {places}'}. {unchecked}"
 
 
-def _bar(memory: Memory, with_compiler: bool) -> str:
+def memory_bar(memory: Memory, with_compiler: bool) -> str:
     if memory.needed_bytes is None and memory.floor_bytes is not None:
         return f"at least {size(memory.floor_bytes):>10} of {size(memory.limit_bytes)}"
     if memory.needed_bytes is None:

@@ -15,11 +15,10 @@ from ..in_env.process import messages as core
 from ..in_env.rehearsal import messages as told
 from ..records.error_text import gist
 from . import blame, findings, memory
-from .answer import NOT_CHECKED, Line, Program, StandIn
-from .display import Rehearsal, finding_as_text, program_as_text
+from .answer import NOT_CHECKED, Line, Program, Rehearsal, StandIn
+from .display import finding_as_text, program_as_text
 from .findings import Finding, Verdict
 from .output import shown
-from .stand_ins import StandIns
 
 _NEVER_REACHED = (
     "The script ran nothing on the TPU, so there is nothing to judge. In TensorFlow, build the model inside a "
@@ -31,7 +30,7 @@ _ON_THE_HOST = "The script makes a TPUStrategy, but this trains outside it, on t
 class Judge:
     """`say` is called with each finding and each program as it comes."""
 
-    def __init__(self, request: told.RehearsalRequest, say: Callable[[str], None]) -> None:
+    def __init__(self, request: told.Orders, say: Callable[[str], None]) -> None:
         self._request, self._say = request, say
         self._compiles = bool(request.slice.compiler)
         self._last_stage = "compiled" if self._compiles else "traced"
@@ -42,7 +41,7 @@ class Judge:
         self._not_reached: list[Line] = []
         self._notes: list[str] = []
         self._doubts: list[str] = []
-        self._stand_ins = StandIns()
+        self._stand_ins = blame.StandIns()
         self._training: list[told.Trained] = []
         self._traceback: str | None = None
         self.stopped_at: Line | None = None  # at the script's top level, if an exception ended it
@@ -83,7 +82,7 @@ class Judge:
             case told.GotNothing(place):
                 suspects = blame.may_be_made_up(self._stand_ins.behind_any_error())
                 self.doubt(f"The loop{self._at(place)} got no batch, so its steps were not rehearsed.{suspects}")
-            case told.Trained():
+            case told.Trained() if not self._request.generated:
                 self._training.append(message)
             case told.Caught(error):
                 self._judge_caught(error)
@@ -164,7 +163,7 @@ class Judge:
 
     @property
     def _framework(self) -> str:
-        return self._reached.framework if self._reached else "tensorflow"
+        return self._reached.framework if self._reached else self._request.framework or "tensorflow"
 
     def _reject(self, rejected: told.Rejected) -> None:
         framework = self._framework

@@ -7,8 +7,8 @@ import msgspec
 
 from ..base.errors import BrokenEnvironmentError
 from ..scanning.result import Missing
-from .answer import Line
-from .display import Rehearsal, finding_as_text
+from .answer import Line, Rehearsal
+from .display import finding_as_text
 from .findings import Finding, finding
 
 STOPPED_THERE = "The run stopped there with"

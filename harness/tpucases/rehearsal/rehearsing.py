@@ -1,62 +1,31 @@
-"""Run a user's script on the virtual TPU."""
+"""`rehearse`: run a user's script on the virtual TPU."""
 
 import contextlib
-import dataclasses
 import functools
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
-from ..base import TpucasesError, notice
 from ..base.in_use import holding
 from ..base.masking import masked_answer, remember_arguments
 from ..base.progress import working
 from ..environments.building import require_intact
-from ..environments.compilers import Compiler, WarmCompiler, compiler_variables
-from ..frameworks import FRAMEWORKS, Framework, choose_framework, require_chip, require_recent, require_recent_on
-from ..in_env.process.messages import VirtualSlice
-from ..in_env.rehearsal.messages import RehearsalRequest, ScriptEnded
-from ..in_env.virtual_tpu.limits import host_allowance
-from ..machine import choose_target, topology
-from ..processes import Child, SilenceError
-from ..scanning.result import Missing
-from .display import Rehearsal
+from ..environments.compilers import Compiler
+from ..frameworks import FRAMEWORKS, choose_framework, require_chip, require_recent, require_recent_on
+from ..processes import SilenceError
+from .answer import Rehearsal
 from .findings import Finding
 from .judging import Judge
-from .maps import Maps, resolved
-from .memory import unmeasured
 from .missing_names import scanned, with_missing
-from .output import OtherOutput
-from .request import Access, raise_if_refused
+from .process import ScriptProcess, orders_for, raise_if_refused, trace_then_compile, try_protection, with_compiler
+from .request import Request
 from .scripts import Script, read_script
-from .stages import in_stages
-
-DEFAULT_STEPS = 3
 
 
-@holding()
-def rehearse(
-    path: str | os.PathLike[str],
-    arguments: Sequence[str] = (),
-    *,
-    chip: str | None = None,
-    cores: int | None = None,
-    steps: int = DEFAULT_STEPS,
-    python: str | os.PathLike[str] | None = None,
-    tf: str | None = None,
-    jax: str | None = None,
-    pins: Sequence[str] = (),
-    network: bool = False,
-    unprotected: bool = False,
-    timeout: float = 1800,
-    progress: Callable[[str], None] = notice,
-    compiler: bool = True,
-    stand_in: bool = False,
-    maps: Maps | None = None,
-    credentials: bool = False,
-) -> Rehearsal:
+def rehearse(path: str | os.PathLike[str], arguments: Sequence[str] = (), **options: Any) -> Rehearsal:
     """Run a script or a notebook, unchanged, on a virtual TPU, and say whether it would run on a real one.
 
     The result has a `verdict` ("ok", "traced", "fails" or "unknown"), `findings`, `programs`, `warnings`,
@@ -67,11 +36,11 @@ def rehearse(
         arguments: the script's own.
         chip: v2, v3, v4, v5e (the default), v5p or v6e; for JAX also 7x, 8i or 8t.
         cores: how many the script sees. The default is 8.
-        steps: how many steps each `fit` and each training loop runs at least.
+        steps: how many steps each `fit` and each training loop runs at least. The default is 3.
         python, tf, jax, pins: the environment, as `--python`, `--tf`, `--jax` and `--with` choose it.
         network: allow downloads.
         unprotected: run even where this host cannot keep the script's writes and connections in.
-        timeout: seconds for which the script may give no sign of progress.
+        timeout: seconds for which the script may give no sign of progress. The default is 1800.
         progress: called with each line of progress, each finding, and each line that the script prints.
         compiler: False declares that there is no TPU compiler, as `--no-compiler` does. The best verdict is then
             "traced", and `not_checked` says what that leaves open.
@@ -83,51 +52,50 @@ def rehearse(
         TpucasesError: the file or an argument cannot be used, the framework is too old for the virtual TPU, or this
             machine cannot run the rehearsal safely.
     """
-    if steps < 1 or not timeout > 0:
-        raise TpucasesError("--steps must be 1 or more, and --timeout more than 0 seconds.")
-    access, arguments = Access(network, credentials, unprotected), list(map(str, arguments))
+    return rehearse_script(path, arguments, Request(**options))
+
+
+@holding()
+def rehearse_script(path: str | os.PathLike[str], arguments: Sequence[str], request: Request) -> Rehearsal:
+    arguments, say = list(map(str, arguments)), request.progress
     remember_arguments(arguments)
     script = read_script(path)
-    served = resolved(maps or {}, Path.cwd() if script.cells is None else script.path.parent)
-    # Any host can run the open stages. Whether it can have the compiler is asked after them.
-    target = choose_target("virtual-tpu", chip=chip, cores=cores, compiler=False)
-    framework, version = choose_framework(None, {"tf": tf, "jax": jax})
+    framework, version = choose_framework(None, {"tf": request.tf, "jax": request.jax})
     named = framework if version else script.named_framework()
     framework = named or framework
-    require_recent(framework, framework.oldest_for_virtual_tpu, version, pins)
-    interpreter = framework.releases.python(None if python is None else Path(python), version, pins)
-    require_chip(framework, target.chip, python=interpreter, compiler=compiler)
-    request = RehearsalRequest(
-        path=str(script.path),
-        cells=script.cells,
-        arguments=arguments,
-        frameworks=list(FRAMEWORKS),
-        chip=target.chip,
-        steps=steps,
-        network=network,
-        protected=not unprotected,
-        host_bytes=int(host_allowance()),
-        slice=VirtualSlice(target.cores, *topology(target.chip, target.cores), compiler=""),
-        core_bytes=unmeasured(target.chip).limit_bytes,
-        framework=named.name if named else "",
-        stand_in=stand_in,
-        maps=served,
-        hidden=access.hidden_files(),
+    folder = Path.cwd() if script.cells is None else script.path.parent
+    orders = orders_for(
+        script.path, request, folder, cells=script.cells, arguments=arguments, framework=named.name if named else ""
     )
-    found = _try_environment(interpreter, access, request, [named] if named else list(FRAMEWORKS.values()), timeout)
-    scan = functools.cache(lambda: scanned(script.path, interpreter, found, progress) if found else [])
-    answer = in_stages(
-        lambda installed: _run(interpreter, access, request, installed, scan, timeout, progress),
-        lambda answer: bool(answer.programs) and not answer.findings,
-        framework,
-        interpreter,
-        compiler,
-        lambda: access.leaves_traces(script.path, interpreter),
-        progress,
-    )
-    require_intact(interpreter)
+    require_recent(framework, framework.oldest_for_virtual_tpu, version, request.pins)
+    python = framework.releases.python(None if request.python is None else Path(request.python), version, request.pins)
+    require_chip(framework, orders.chip, python=python, compiler=request.compiler)
+    import_path: list[str] = []
+    with contextlib.suppress(SilenceError):  # the script's own process then tries again, and reports its end
+        described = try_protection(python, request, orders)
+        raise_if_refused(described)
+        import_path = described.path
+        require_recent_on(import_path, [named] if named else list(FRAMEWORKS.values()))
+    scan = functools.cache(lambda: scanned(script.path, python, import_path, say) if import_path else [])
+
+    def run(compiler: Compiler | None) -> Rehearsal:
+        without = "" if compiler else ", without the TPU compiler"
+        with (
+            with_compiler(orders, compiler) as given,
+            working(say, f"Rehearsing {script.path.name} on a virtual TPU {orders.chip}{without}"),
+            ScriptProcess(python, request, given) as process,
+        ):
+            missing = scan()  # while the script imports its framework, and before it is heard
+            process.follow(judge := Judge(given, say))
+        return with_missing(judge.answer(), missing, judge.stopped_at)
+
+    def has_sound_programs(answer: Rehearsal) -> bool:
+        return bool(answer.programs) and not answer.findings
+
+    answer = trace_then_compile(run, has_sound_programs, request, script.path, framework, python)
+    require_intact(python)
     if answer.reason and answer.traceback:
-        withheld = access.withheld_in(f"{answer.traceback}\n{script.text}")
+        withheld = request.withheld_in(f"{answer.traceback}\n{script.text}")
         answer = msgspec.structs.replace(answer, reason=answer.reason + withheld)
     return masked_answer(_with_sources(answer, script))
 
@@ -139,56 +107,3 @@ def _with_sources(answer: Rehearsal, script: Script) -> Rehearsal:
 
     findings, warnings = (list(map(quoted, found)) for found in (answer.findings, answer.warnings))
     return msgspec.structs.replace(answer, findings=findings, warnings=warnings)
-
-
-def _run(
-    python: Path,
-    access: Access,
-    request: RehearsalRequest,
-    compiler: Compiler | None,
-    scan: Callable[[], list[Missing]],
-    timeout: float,
-    say: Callable[[str], None],
-) -> Rehearsal:
-    with contextlib.ExitStack() as stack:
-        if compiler:
-            address = stack.enter_context(WarmCompiler(compiler)).address
-            request = dataclasses.replace(
-                request,
-                slice=dataclasses.replace(request.slice, compiler=address),
-                shared=[os.path.dirname(address)],
-                libtpu=str(compiler.libtpu or ""),
-                libtpu_variables=compiler_variables(Path("disabled")),
-            )
-        judge, without = Judge(request, say), "" if compiler else ", without the TPU compiler"
-        stack.enter_context(
-            working(say, f"Rehearsing {os.path.basename(request.path)} on a virtual TPU {request.chip}{without}")
-        )
-        child = stack.enter_context(Child(python, "rehearsal.script", access.variables(), in_scratch=False))
-        child.tell(request)
-        missing = scan()  # while the script imports its framework, and before it is heard
-        message, output = None, OtherOutput(child.new_output, say)
-        try:
-            while not isinstance(message, ScriptEnded):
-                message = child.hear(timeout, output.show_new)
-                raise_if_refused(message)
-                judge.hear(message)
-        except SilenceError as silence:
-            judge.doubt(silence.described("The script", timeout))
-        output.show_rest()
-    return with_missing(judge.answer(), missing, judge.stopped_at)
-
-
-def _try_environment(
-    python: Path, access: Access, request: RehearsalRequest, frameworks: list[Framework], timeout: float
-) -> list[str] | None:
-    """Its import path. With no answer, the script's own process tries again, and reports its end."""
-    with (
-        Child(python, "rehearsal.protection", access.variables(), in_scratch=False, timeout=timeout) as trial,
-        contextlib.suppress(SilenceError),
-    ):
-        described = trial.ask(request.protection, timeout)
-        raise_if_refused(described)
-        require_recent_on(described.path, frameworks)
-        return list(described.path)
-    return None

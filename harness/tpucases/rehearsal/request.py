@@ -1,14 +1,13 @@
-"""What a user's code may reach while it runs. in_env/rehearsal/protection.py enforces it."""
+"""The options of a rehearsal, and what follows from them for the script: its variables, its files and its network."""
 
 import os
 import re
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..base import TpucasesError
-from ..in_env.process.messages import Refused
-from ..in_env.rehearsal.messages import Protection, Unprotected
-from ..processes import Child, import_timeout
+from ..base import TpucasesError, notice
+from ..in_env.rehearsal.stand_ins.files import is_bucket
 from ..processes.variables import CPU_ONLY, base_variables
 from .credentials import credential_files, withheld_variables, without_credentials
 
@@ -24,19 +23,33 @@ _UNATTENDED = {
 }
 
 
-@dataclass(frozen=True)
-class Access:
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    """The keywords of `tpucases.rehearse`, which describes them."""
+
+    chip: str | None = None
+    cores: int | None = None
+    steps: int = 3
+    python: str | os.PathLike[str] | None = None
+    tf: str | None = None
+    jax: str | None = None
+    pins: Sequence[str] = ()
     network: bool = False
     credentials: bool = False
     unprotected: bool = False
+    timeout: float = 1800
+    progress: Callable[[str], None] = notice
+    compiler: bool = True
+    stand_in: bool = False
+    maps: Mapping[str, str | os.PathLike[str]] | None = None
 
     def __post_init__(self) -> None:
+        if self.steps < 1:
+            raise TpucasesError("--steps must be 1 or more.")
+        if not self.timeout > 0:
+            raise TpucasesError("--timeout must be more than 0 seconds.")
         if self.credentials and not self.network:
             raise TpucasesError("--credentials are of no use with no network. Add --network, or leave them out.")
-
-    def leaves_traces(self, script: str | Path, python: Path) -> bool:
-        """Whether a run may change something for good, here or on a server."""
-        return self.network or (self.unprotected and not can_keep_writes_in(script, python))
 
     def hidden_files(self) -> list[str]:
         return credential_files() if self.network and not self.credentials else []
@@ -64,18 +77,35 @@ class Access:
         return {**env, **backend, **CPU_ONLY, **_UNATTENDED}
 
 
-def can_keep_writes_in(script: str | Path, python: Path) -> bool:
-    protection = Protection(os.path.abspath(script), network=False, protected=True, shared=[], hidden=[])
-    with Child(python, "rehearsal.protection", Access().variables(), in_scratch=False) as trial:
-        return not isinstance(trial.ask(protection, import_timeout()), Unprotected)
+def parse_maps(options: Sequence[str]) -> dict[str, str]:
+    """From each `--map PREFIX=FOLDER`."""
+    maps: dict[str, str] = {}
+    for option in options:
+        # Either side may hold the sign, as in `year=2024`, so the folder is the longest end that exists.
+        splits = [(option[:at], option[at + 1 :]) for at, letter in enumerate(option) if letter == "="]
+        splits = [(prefix, folder) for prefix, folder in splits if prefix and folder]
+        if not splits:
+            raise TpucasesError(f"--map {option} is not PREFIX=FOLDER. An example: --map gs://my-bucket=samples")
+        prefix, folder = next((one for one in splits if os.path.exists(os.path.expanduser(one[1]))), splits[0])
+        if maps.setdefault(prefix, folder) != folder:
+            raise TpucasesError(f"--map names {prefix} twice. Keep one.")
+    return maps
 
 
-def raise_if_refused(message: object) -> None:
-    if isinstance(message, Refused):
-        raise TpucasesError(message.reason)
-    if isinstance(message, Unprotected):
-        raise TpucasesError(
-            f"This host cannot protect your files and network from the script: {message.reason}. "
-            "Nothing was run. Allow user namespaces, or copy the script's folder and add --unprotected: "
-            "the script then really writes and deletes what it likes."
-        )
+def resolved_maps(maps: Mapping[str, str | os.PathLike[str]], working_folder: Path) -> dict[str, str]:
+    """A prefix is as the script writes it, so a relative one starts where the script runs."""
+    found = {}
+    for prefix, folder in maps.items():
+        source = os.path.abspath(os.path.expanduser(folder))
+        if not os.path.exists(source):
+            raise TpucasesError(f"--map {prefix}={folder}: there is no {source}. Name a folder or a file that is here.")
+        if is_bucket(prefix):
+            found[prefix.rstrip("/")] = source
+            continue
+        path = os.path.abspath(working_folder / os.path.expanduser(prefix))
+        if "://" in prefix or working_folder.is_relative_to(path):
+            raise TpucasesError(
+                f"--map cannot serve {prefix}. Give a bucket, such as gs://my-bucket, or a folder of the script's data."
+            )
+        found[path] = source
+    return found

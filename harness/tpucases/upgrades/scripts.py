@@ -1,8 +1,8 @@
 """What changed between two rehearsals of one script."""
 
+import dataclasses
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
 
 import msgspec
 
@@ -12,12 +12,13 @@ from ..base.in_use import holding
 from ..frameworks import Framework, choose_framework, require_recent
 from ..records import Environment
 from ..records.changes import Change
-from ..rehearsal import Finding, Rehearsal, rehearse
-from ..rehearsal.answer import Program
-from ..rehearsal.display import finding_as_text, program_as_text, size
+from ..rehearsal.answer import Program, Rehearsal
+from ..rehearsal.display import finding_as_text, program_as_text, size, write_page
+from ..rehearsal.findings import Finding
 from ..rehearsal.missing_names import STOPPED_THERE
-from ..rehearsal.page import write_page
-from ..rehearsal.request import can_keep_writes_in
+from ..rehearsal.process import can_keep_writes_in
+from ..rehearsal.rehearsing import rehearse_script
+from ..rehearsal.request import Request
 from ..rehearsal.scripts import read_script
 from .versions import refuse_overriding_pins, require_version
 
@@ -49,14 +50,15 @@ class ScriptComparison(msgspec.Struct, frozen=True):
 @holding()
 def rehearse_on_both(
     script: Path,
+    arguments: Sequence[str],
     versions: tuple[str, str],
     framework: str | None,
     out: Path | None,
-    pins: Sequence[str],
-    **options: Any,
+    request: Request,
 ) -> ScriptComparison:
     """The versions are those of the script's own framework, unless one is named."""
     chosen = choose_framework(framework, {})[0] if framework else read_script(script).framework()
+    pins = request.pins
     refuse_overriding_pins(chosen.name, versions, pins)
     if out:
         require_writable(out)
@@ -67,7 +69,7 @@ def rehearse_on_both(
             raise BrokenEnvironmentError(f"{error} `tpucases scan` lists what any version lacks.") from error
     # Both builds come first, so that a mistyped version does not surface after minutes of running.
     pythons = [chosen.releases.python(None, version, pins) for version in versions]
-    if not can_keep_writes_in(script, pythons[0]):
+    if not can_keep_writes_in(script.absolute(), pythons[0]):
         raise TpucasesError(
             "This host cannot protect your files from the script, so it would really write twice, and the second "
             "version would find what the first had left. Nothing was run. Allow user namespaces, or run `tpucases "
@@ -76,7 +78,7 @@ def rehearse_on_both(
     answers = []
     for version, python in zip(versions, pythons, strict=True):
         notice(f"On {chosen.title} {version}:")
-        answers.append(rehearse(script, python=python, **options))
+        answers.append(rehearse_script(script, arguments, dataclasses.replace(request, python=python, pins=())))
         if ran := answers[-1].versions.get(chosen.name):  # a script that never reached the TPU has not said
             require_version(chosen.title, version, ran)
     if out:  # only now, so that an interrupted run leaves an earlier pair of pages whole

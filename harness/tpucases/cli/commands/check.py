@@ -51,34 +51,13 @@ def check(
     1 fails, 2 wrong use, 3 unknown.
     """
     from ...base.terminal import text_width
-    from ...model_check import checking
+    from ...model_check.checking import check_model
     from ...model_check.display import as_text
+    from ...model_check.request import ModelRequest
     from ...records import to_json
     from ...rehearsal.answer import EXIT_STATUS
 
-    answer = checking.check(
-        model,
-        chip=chip,
-        batch_size=batch_size,
-        step=step,
-        input_shape=input_shape,
-        loss=loss,
-        optimizer=optimizer,
-        max_batch=max_batch,
-        bfloat16=bfloat16,
-        replicas=replicas,
-        trust=trust,
-        timeout=timeout,
-        use_cache=not no_cache,
-        python=python,
-        tf=tf,
-        jax=jax,
-        pins=pins or (),
-        compiler=not no_compiler,
-        network=network,
-        credentials=credentials,
-        unprotected=unprotected,
-    )
+    answer = check_model(model, options.request_from({**locals(), "use_cache": not no_cache}, ModelRequest))
     print(to_json(answer).rstrip() if as_json else as_text(answer, text_width()))
     raise typer.Exit(EXIT_STATUS[answer.verdict])
 

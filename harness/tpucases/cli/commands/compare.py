@@ -54,7 +54,7 @@ def upgrade(
     cases: options.Cases = None,
     framework: options.Framework = None,
     of_jax: options.OfJax = False,
-    device: options.StandIn = None,
+    device: options.DeviceOrDefault = None,
     chip: options.Chip = None,
     cores: options.Cores = None,
     no_compiler: options.NoCompiler = False,
@@ -69,7 +69,7 @@ def upgrade(
         ),
     ] = None,
     steps: options.Steps = 3,
-    stand_in: options.MakeUp = False,
+    stand_in: options.StandIn = False,
     maps: options.Maps = None,
     network: options.Network = False,
     credentials: options.Credentials = False,
@@ -88,21 +88,13 @@ def upgrade(
     if of_jax:
         framework = framework_for(Options.among(locals()))[0].name
     if script:
-        from ...rehearsal.maps import parse_maps
+        from ...rehearsal.request import Request
         from ...upgrades.scripts import rehearse_on_both
 
         if family or cases or tpu != "local" or device not in (None, "virtual-tpu"):
             raise TpucasesError("--script runs on the virtual TPU: leave out --family, --cases, --device and --tpu.")
-        served = parse_maps(maps or ())
-        how = {"chip": chip, "cores": cores, "steps": steps, "network": network, "unprotected": unprotected}
-        how |= {"compiler": not no_compiler, "stand_in": stand_in, "credentials": credentials}
-        _print(
-            rehearse_on_both(
-                script, (old, new), framework, out, arguments=names or (), pins=pins or (), maps=served, **how
-            ),
-            as_json,
-            markdown,
-        )
+        request = options.request_from(locals(), Request)
+        _print(rehearse_on_both(script, names or (), (old, new), framework, out, request), as_json, markdown)
     if stand_in or maps or credentials:
         raise TpucasesError("--stand-in, --map and --credentials are for a script. Add --script, or leave them out.")
     plan = Plan.of(Options.among(locals()), names, family)

@@ -21,7 +21,7 @@ def rehearse(
     tf: options.Tf = None,
     jax: options.Jax = None,
     pins: options.With = None,
-    stand_in: options.MakeUp = False,
+    stand_in: options.StandIn = False,
     maps: options.Maps = None,
     network: options.Network = False,
     credentials: options.Credentials = False,
@@ -38,37 +38,18 @@ def rehearse(
     elsewhere, add --stand-in or --map. If tracing finds nothing, the TPU compiler (1.3 GB, x86-64 Linux) is installed
     and judges too. Exit status: 0 ok or traced, 1 fails, 2 wrong use, 3 unknown.
     """
-    from ... import rehearsal
     from ...base.files import require_writable
     from ...base.terminal import notice, text_width
     from ...records import to_json
     from ...rehearsal.answer import EXIT_STATUS
-    from ...rehearsal.display import as_text
-    from ...rehearsal.maps import parse_maps
+    from ...rehearsal.display import as_text, write_page
+    from ...rehearsal.rehearsing import rehearse_script
+    from ...rehearsal.request import Request
 
     if out:
         require_writable(out)
-    answer = rehearsal.rehearse(
-        script,
-        arguments or (),
-        chip=chip,
-        cores=cores,
-        steps=steps,
-        python=python,
-        tf=tf,
-        jax=jax,
-        pins=pins or (),
-        network=network,
-        unprotected=unprotected,
-        timeout=timeout,
-        compiler=not no_compiler,
-        stand_in=stand_in,
-        maps=parse_maps(maps or ()),
-        credentials=credentials,
-    )
+    answer = rehearse_script(script, arguments or (), options.request_from(locals(), Request))
     if out:
-        from ...rehearsal.page import write_page
-
         write_page(out, answer)
         notice(f"Page: {out / 'index.html'}")
     print(to_json(answer).rstrip() if as_json else as_text(answer, text_width()))

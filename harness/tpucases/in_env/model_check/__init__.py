@@ -1,1 +1,1 @@
-"""What `check` needs of a user's file and data, under any framework."""
+"""What the script that `check` generates does in its rehearsal: load a model, and launch its steps."""

@@ -84,6 +84,7 @@ class VirtualSlice(Message):
     topology: str
     topology_options: Dict[str, str]
     compiler: str  # its address; with none, each program is traced and executed, and not compiled
+    timeout: Optional[float] = None  # for each compilation, in a process that the harness cannot end
 
 
 @dataclass
@@ -232,16 +233,3 @@ class Imported(Message):
     version: str
     libtpu: Optional[bool] = None
     cuda: Optional[bool] = None
-
-
-# Between `check`, the user's TensorFlow and the compiler.
-
-
-@dataclass
-class ModelRequest(Message):
-    options: Dict[str, Any]
-
-
-@dataclass
-class ModelAnswer(Message):
-    facts: Dict[str, Any]

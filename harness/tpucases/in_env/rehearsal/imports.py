@@ -16,7 +16,8 @@ class Imports:
 
     def __init__(self, session: Session, loops: Loops) -> None:
         self._session, self._loops = session, loops
-        session.with_each_keras(lambda keras: shorten(keras, session))
+        if session.request.frameworks:
+            session.with_each_keras(lambda keras: shorten(keras, session))
         for name in session.request.frameworks:
             session.after_import(name, self._hook_framework)
 

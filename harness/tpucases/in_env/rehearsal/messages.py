@@ -14,30 +14,20 @@ class Cell(Message):
 
 
 @dataclass
-class Protection(Message):
-    """What is kept from a user's code, and what it is shown. The fields are those of `RehearsalRequest`."""
+class Orders(Message):
+    """What the script's process is to run, and how."""
 
     path: str
-    network: bool
-    protected: bool  # whether nothing may run where that cannot be had
-    shared: List[str]
-    hidden: List[str]
-    maps: Dict[str, str] = field(default_factory=dict)
-    stand_in: bool = False
-
-
-@dataclass
-class RehearsalRequest(Message):
-    path: str
-    cells: Optional[List[Cell]]  # of a notebook
-    arguments: List[str]
     frameworks: List[str]
     chip: str
     steps: int
     network: bool
-    protected: bool
+    protected: bool  # whether nothing may run where writes and connections cannot be kept in
     host_bytes: int  # the most that executing one step may take on this machine
     slice: VirtualSlice
+    cells: Optional[List[Cell]] = None  # of a notebook
+    generated: str = ""  # a script of the harness's, which runs in place of the file
+    arguments: List[str] = field(default_factory=list)
     shared: List[str] = field(default_factory=list)  # folders of the harness that stay as they really are
     libtpu: str = ""  # the folder of the compiler's package, if any, for a framework that asks it about the chip
     libtpu_variables: Dict[str, str] = field(default_factory=dict)  # with which that loads safely
@@ -46,10 +36,6 @@ class RehearsalRequest(Message):
     stand_in: bool = False  # whether data and weights that are out of reach are made up
     maps: Dict[str, str] = field(default_factory=dict)  # by a bucket's or a folder's path, what is served in its place
     hidden: List[str] = field(default_factory=list)  # the files and folders that hold the user's credentials
-
-    @property
-    def protection(self) -> Protection:
-        return Protection(self.path, self.network, self.protected, self.shared, self.hidden, self.maps, self.stand_in)
 
 
 @dataclass
@@ -187,6 +173,10 @@ class VariableSet(Message):
 
     name: str
     value: str
+
+
+class Waiting(Message):
+    """A generated script waits for the harness's next message. A subclass says what it has done so far."""
 
 
 @dataclass

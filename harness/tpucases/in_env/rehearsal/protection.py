@@ -8,7 +8,7 @@ from ..process.channel import Channel, this_environment
 from ..process.messages import Message, Refused
 from ..process.network import enter_private_network
 from .firewall import refuse_cloud_addresses
-from .messages import Protection, Unprotected
+from .messages import Orders, Unprotected
 from .scratch_layer import enter_scratch_layer, hide, in_scratch_layer, open_the_root, show_at
 
 
@@ -17,7 +17,7 @@ def main(channel: Channel) -> None:
     channel.tell(protect(channel.hear())[1] or this_environment({}))
 
 
-def protect(request: Protection) -> Tuple[List[str], Optional[Message]]:
+def protect(request: Orders) -> Tuple[List[str], Optional[Message]]:
     """What could not be done, and the answer to give if the script must therefore not run."""
     gaps = []
     try:
@@ -35,7 +35,7 @@ def protect(request: Protection) -> Tuple[List[str], Optional[Message]]:
     return gaps, Refused(refusal) if refusal else None
 
 
-def _arrange_files(request: Protection, scratch: str) -> str:
+def _arrange_files(request: Orders, scratch: str) -> str:
     """Why it cannot be done, if it cannot."""
     folders = {prefix: source for prefix, source in request.maps.items() if os.path.isabs(prefix)}
     if request.hidden and not in_scratch_layer():

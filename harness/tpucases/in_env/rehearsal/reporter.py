@@ -12,6 +12,8 @@ from .session import Session
 class Reporter(Listener, abc.ABC):
     """A rehearsal's listener. Each framework's adds the names of its programs, and the lines that a refusal blames."""
 
+    executes = True  # `check` only has its steps judged
+
     def __init__(self, session: Session, framework: Any) -> None:
         self._session, self._framework = session, framework
         self._flops: Dict[str, float] = {}  # executed so far, by a program's name
@@ -47,6 +49,8 @@ class Reporter(Listener, abc.ABC):
         self._session.ran()
 
     def may_execute(self, program: Any) -> bool:
+        if not self.executes:
+            return False
         name, cost = self.name(program), program.cost
         excess = cost.excess_over(Cost(self._session.request.host_bytes, FLOPS_OF_A_REHEARSAL))
         flops = self._flops.get(name, 0) + cost.flops

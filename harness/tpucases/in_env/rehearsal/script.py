@@ -14,7 +14,7 @@ from ..virtual_tpu.limits import guard_memory
 from .errors import Catches, described, stop_if_ours
 from .imports import Imports
 from .loops import Loops
-from .messages import Printed, RehearsalRequest, ScriptEnded, VariableSet
+from .messages import Orders, Printed, ScriptEnded, VariableSet
 from .patching import replace
 from .protection import protect
 from .session import Session, cell_name
@@ -26,8 +26,8 @@ _LONGEST_LINE = 20_000  # the harness cuts it further, once its secrets are mask
 
 
 def main(channel: Channel) -> None:
-    request: RehearsalRequest = channel.hear()
-    gaps, refusal = protect(request.protection)
+    request: Orders = channel.hear()
+    gaps, refusal = protect(request)
     if refusal:
         channel.tell(refusal)
         return
@@ -46,7 +46,12 @@ def main(channel: Channel) -> None:
         io.BufferedWriter(_Printer(session)), "utf-8", "backslashreplace", write_through=True, line_buffering=True
     )
     try:
-        _run_file(loops, [request.path, *request.arguments]) if request.cells is None else _run_cells(session, loops)
+        if request.generated:
+            exec(request.generated, {"session": session, "channel": channel})
+        elif request.cells is None:
+            _run_file(loops, [request.path, *request.arguments])
+        else:
+            _run_cells(session, loops)
         ended = ScriptEnded()
     except BaseException as error:
         stop_if_ours(session, error)

@@ -17,8 +17,8 @@ from ..virtual_tpu.self_test import does_not_work
 from .messages import (
     Cell,
     Compiling,
+    Orders,
     Place,
-    RehearsalRequest,
     ScriptEnded,
     Shortened,
     StoodIn,
@@ -33,7 +33,7 @@ _STALE_SECONDS, _STALE_STEPS = 20, 50
 
 
 class Session:
-    def __init__(self, request: RehearsalRequest, channel: Channel) -> None:
+    def __init__(self, request: Orders, channel: Channel) -> None:
         self.request = request
         self.shell_variables = dict(os.environ)  # as they were before the script
         self.steps_run = self.programs_met = 0
@@ -41,6 +41,7 @@ class Session:
         self.keras_version: Optional[str] = None  # of the Keras that last did
         self.made_up: Set[str] = set()  # the kinds of thing that stand-ins have made up so far
         self.on_skipped_download: List[Callable[[str], None]] = []  # each is given the shell's command
+        self.reporters: Dict[str, Any] = {}  # by framework, once it is hooked
         self._keras_calls, self._keras_has_stepped = 0, False
         self._imported: Dict[str, Any] = {}
         self._import_hooks: Dict[str, List[Callable[[Any], None]]] = {}
@@ -154,6 +155,8 @@ class Session:
     def mention_of(self, pattern: str) -> Optional[Place]:
         """The first line of the script or the notebook that has this pattern before any comment."""
         request = self.request
+        if request.generated:
+            return None
         cells = request.cells or [Cell(0, "", pathlib.Path(request.path).read_text("utf-8", "replace"))]
         for cell in cells:
             for number, line in enumerate(cell.source.split("\n"), 1):
@@ -177,5 +180,5 @@ def cell_name(path: str, number: int) -> str:
 def is_users(file: str) -> bool:
     """Any file that is neither installed, nor ours, nor generated."""
     installed = re.search(r"/(site|dist)-packages/|/__autograph_generated", file)
-    library = file.startswith((os.path.dirname(os.__file__) + os.sep, OURS + os.sep))
+    library = file.startswith((os.path.dirname(os.__file__) + os.sep, os.path.dirname(OURS) + os.sep))
     return os.path.isabs(file) and not installed and not library

@@ -138,6 +138,8 @@ class Listener:
 
     # Only JAX's asks these.
 
+    judges = True  # while it does not, a program goes straight to the CPU
+
     def starting(self) -> ContextManager[None]:
         """Around the start of the backend."""
         return contextlib.nullcontext()

@@ -1,1 +1,1 @@
-"""The part of `tpucases check` that runs in the user's own TensorFlow."""
+"""`check`, for a model on TensorFlow."""

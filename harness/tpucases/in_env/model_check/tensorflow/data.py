@@ -2,13 +2,13 @@
 
 import contextlib
 import itertools
-from typing import Any, Callable, Dict, Iterator, List, Tuple
+from typing import Any, Callable, Iterator, List, Tuple
 
 import tensorflow as tf
 
 from ...process.channel import RefusalError
-from .layers import layers_of
-from .loading import is_keras
+from ..messages import Model
+from .loading import is_keras, layers_of
 
 _MOST_GUESSES = 16
 
@@ -16,8 +16,8 @@ _MOST_GUESSES = 16
 class Data:
     """A guess is the specs of one example, in the structure in which the step gets a batch."""
 
-    def __init__(self, step: Any, options: Dict[str, Any]) -> None:
-        self._step, self._options = step, options
+    def __init__(self, step: Any, asked: Model) -> None:
+        self._step, self._asked = step, asked
         self._guesses: List[Any] = []
 
     def fitting(self, batch: int, trace: Callable[[Any], Any]) -> Tuple[Any, Any]:
@@ -35,9 +35,9 @@ class Data:
         raise errors[0]
 
     def _guess(self) -> Iterator[Any]:
-        step, training = self._step, self._options["step"] == "train"
-        if self._options["data"] is not None:
-            given = _specs(self._options["data"])
+        step, training = self._step, self._asked.step == "train"
+        if self._asked.data is not None:
+            given = _specs(self._asked.data)
             yield given[0] if isinstance(given, tuple) and not training else given
             return
         own = training and is_keras(step.model) and step.has_own_train_step()
@@ -88,7 +88,7 @@ class Data:
 
     def _inputs(self, or_of_parts: bool) -> List[Any]:
         """A model that is only a `train_step` around other models takes what one of those takes."""
-        declared, given = self._declared(), self._options["input_shapes"]
+        declared, given = self._declared(), self._asked.input_shapes
         if declared is None and or_of_parts and not given:
             parts = [_declared_by(part) for part in layers_of(self._step.model) if is_keras(part)]
             found = [_examples(one, []) for one in parts if one is not None]
@@ -105,7 +105,7 @@ class Data:
         if declared is None:
             with contextlib.suppress(AttributeError, KeyError, TypeError, ValueError):  # subclassed, once built
                 declared = tf.TensorSpec(step.model.get_build_config()["input_shape"])
-                if not self._options["input_shapes"]:
+                if not self._asked.input_shapes:
                     step.assumed.append("the input is float32 (--input-shape SHAPE:TYPE)")
         return declared
 

@@ -7,15 +7,15 @@ import json
 import os
 import re
 import zipfile
-from typing import Any, Callable, Dict, Iterator, Optional
+from typing import Any, Callable, Dict, Iterator, List, Optional
 
 import tensorflow as tf
 
 from ...process.channel import RefusalError
 from ..examples import described
-from ..factory import function_in
+from ..messages import Model
+from ..script import CannotCheckError, function_of, require_tensorflow_backend
 from . import embedded
-from .backend import OtherBackendError, require_tensorflow_backend
 
 _USE_A_FACTORY = "write a function that imports what it needs and returns the model, and check file.py:function"
 _MISSING_OBJECT = re.compile(r"(Could not locate|Could not deserialize|Unknown) [\w ]+:? ?['\"]?[\w>.]+['\"]?")
@@ -31,6 +31,10 @@ def is_keras(model: Any) -> bool:
     return isinstance(model, keras_of(model).Model)
 
 
+def layers_of(model: Any) -> List[Any]:
+    return list(model._flatten_layers(include_self=False)) if is_keras(model) else []
+
+
 def is_keras3(keras: Any) -> bool:
     return hasattr(keras, "ops")
 
@@ -40,15 +44,14 @@ def versions(keras: Any) -> Dict[str, str]:
     return {"tensorflow": tf.__version__, "keras": getattr(keras, "__version__", None) or package.__version__}
 
 
-def load(options: Dict[str, Any], strategy: Callable[[], Any]) -> Any:
+def load(asked: Model, strategy: Callable[[], Any]) -> Any:
     """A Keras model, made in the strategy's scope or, of a SavedModel that Keras did not write, the loaded object.
 
-    A dataset that a factory returns beside its model is described in the options.
+    A dataset that a factory returns beside its model is described in `asked`.
     """
-    source, trust = options["model"], options["trust"]
-    path, _, factory = source.rpartition(":")
-    if path.endswith(".py"):
-        return _from_factory(path, factory, strategy, options)
+    source, trust = asked.path, asked.trust
+    if asked.function:
+        return _from_factory(asked, strategy)
     try:
         if os.path.isdir(source):
             return _from_saved_model(source, trust, strategy)
@@ -72,9 +75,10 @@ def load(options: Dict[str, Any], strategy: Callable[[], Any]) -> Any:
         ) from error
 
 
-def _from_factory(path: str, name: str, strategy: Callable[[], Any], options: Dict[str, Any]) -> Any:
+def _from_factory(asked: Model, strategy: Callable[[], Any]) -> Any:
+    path, name = asked.path, asked.function
     try:
-        factory = function_in(path, name)
+        factory = function_of(asked)
         require_tensorflow_backend()
         try:
             with strategy().scope():
@@ -83,7 +87,7 @@ def _from_factory(path: str, name: str, strategy: Callable[[], Any], options: Di
             if "Mixing different" not in str(error):
                 raise
             made = factory()  # it has a strategy of its own
-    except (RefusalError, OtherBackendError):
+    except (RefusalError, CannotCheckError):
         raise
     except (Exception, SystemExit) as error:
         require_tensorflow_backend()
@@ -94,8 +98,8 @@ def _from_factory(path: str, name: str, strategy: Callable[[], Any], options: Di
         raise RefusalError(
             f"{path}:{name} returned {type(made).__name__}. It must return a Keras model, or (model, dataset)."
         )
-    if data is not None and options["data"] is None:
-        options["data"] = described(data)
+    if data is not None and asked.data is None:
+        asked.data = described(data)
     return model
 
 

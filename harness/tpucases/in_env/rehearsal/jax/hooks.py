@@ -21,7 +21,8 @@ def install(session: Session) -> None:
     from .reporter import JaxReporter
 
     flags = session.shell_variables.get("LIBTPU_INIT_ARGS", "")
-    VirtualTpu(session.request.slice, JaxReporter(session), bool(session.request.libtpu), flags).install()
+    reporter = session.reporters["jax"] = JaxReporter(session)
+    VirtualTpu(session.request.slice, reporter, bool(session.request.libtpu), flags).install()
     _stay_on_one_host(session)
     _report_memory(session.request.core_bytes)
 

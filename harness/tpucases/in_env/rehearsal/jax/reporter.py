@@ -52,7 +52,7 @@ class JaxReporter(Reporter):
         self._blame(program, str(error), self._session.place(lines[::-1]))
 
     def follows(self, program: JaxProgram) -> bool:
-        return not program.is_minor or self._comparer.is_worth_it(program)
+        return self.judges and (not program.is_minor or self._comparer.is_worth_it(program))
 
     def launching(self, program: JaxProgram, call: Call) -> None:
         if not program.is_minor:

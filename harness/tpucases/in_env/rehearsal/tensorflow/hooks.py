@@ -23,9 +23,10 @@ def install(session: Session) -> None:
 
     tf.debugging.disable_traceback_filtering()  # it would hide the frame that raised
     origins = Origins(session)
-    session.with_each_keras(origins.follow_layers)
+    session.with_each_keras(lambda keras: origins.following_layers(keras).start())
     watch_pipelines(session)
     watch_training(session)
     name_the_cores()
     install_stand_ins(session)
-    VirtualTpu(session.request.slice, TensorFlowReporter(session, origins)).install()
+    reporter = session.reporters["tensorflow"] = TensorFlowReporter(session, origins)
+    VirtualTpu(session.request.slice, reporter).install()

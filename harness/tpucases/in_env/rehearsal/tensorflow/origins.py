@@ -5,6 +5,7 @@ import posixpath
 import re
 import weakref
 from typing import Any, Iterator, List, Optional, Sequence, Tuple
+from unittest import mock
 
 import tensorflow as tf
 
@@ -23,7 +24,8 @@ class Origins:
         self._calls: Any = weakref.WeakKeyDictionary()
         self._names: Any = weakref.WeakKeyDictionary()  # by graph, its ops': the rounding check asks of each product
 
-    def follow_layers(self, keras: Any) -> None:
+    def following_layers(self, keras: Any) -> Any:
+        """A patch of `Layer`, to start or to enter."""
         layer = keras.layers.Layer
         new, call = layer.__new__, layer.__call__
 
@@ -38,12 +40,12 @@ class Origins:
             if not tf.inside_function() or isinstance(called, keras.Model):
                 return call(called, *arguments, **options)
             graph = tf.compat.v1.get_default_graph()
-            first = graph.num_operations()
+            first = graph.version  # its count of ops
             outputs = call(called, *arguments, **options)
-            self._calls.setdefault(graph, []).append((range(first, graph.num_operations()), called))
+            self._calls.setdefault(graph, []).append((range(first, graph.version), called))
             return outputs
 
-        layer.__new__, layer.__call__ = staticmethod(new_here), call_and_record
+        return mock.patch.multiple(layer, __new__=staticmethod(new_here), __call__=call_and_record)
 
     def of(self, chain: Sequence[Any]) -> Tuple[Optional[str], Optional[Place]]:
         """`chain` is an op, then the ops that call the functions which hold it."""
@@ -68,7 +70,7 @@ class Origins:
         if not calls:
             return None
         names = self._names.get(op.graph, [])
-        if len(names) != op.graph.num_operations():
+        if len(names) != op.graph.version:
             names = self._names[op.graph] = [one.name for one in op.graph.get_operations()]
         positions = [names.index(op.name), *_forward_op(op.name, names)]
         return next((layer for position in positions for made, layer in calls if position in made), None)

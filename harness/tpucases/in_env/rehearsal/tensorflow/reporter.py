@@ -44,7 +44,8 @@ class TensorFlowReporter(Reporter):
         if rough.tensors > _MOST_TENSORS and may_warn:
             text = f"{self.name(program)} has too many ops for an estimate of its memory, which would take minutes."
             self._session.tell_once(Note(text))
-        return rough.tensors <= _MOST_TENSORS and (may_warn or rough.flops * program.cores <= FLOPS_OF_A_REHEARSAL)
+        may_execute = self.executes and rough.flops * program.cores <= FLOPS_OF_A_REHEARSAL
+        return rough.tensors <= _MOST_TENSORS and (may_warn or may_execute)
 
     def accepted(self, program: TensorFlowProgram) -> None:
         super().accepted(program)

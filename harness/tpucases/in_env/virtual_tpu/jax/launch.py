@@ -54,6 +54,9 @@ class JaxProgram(Program):
         self.compilation, self.cores = compilation, len(compilation.cores)
         if not self.is_lowered:
             return self._load_zeros()
+        if not self.listener.judges:
+            self.is_minor = True
+            return compilation.load(self.lowering)
         single = is_single_op(self.traced)
         if not single:
             self.listener.met(self)

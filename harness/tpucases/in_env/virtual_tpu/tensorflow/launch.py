@@ -71,6 +71,11 @@ class VirtualTpu:
         return [value for values in zip(*outputs) for value in values]
 
 
+def judge(step: Step, inputs: List[Any], slice_: VirtualSlice, listener: Listener) -> None:
+    """A step that `tracing.only_traced` gave, which is never called. It needs no `VirtualTpu` to be installed."""
+    TensorFlowProgram(listener, slice_, _Functions(step, listener)).prepare(inputs)
+
+
 class _Functions:
     """What all the programs of one step share. Each part is made when it is first needed."""
 
@@ -123,7 +128,8 @@ class TensorFlowProgram(Program):
 
     def _compile(self) -> Compiled:
         request = CompileRequest(self._slice.topology, self._slice.topology_options, self.cores)
-        return compile_program(self._slice.compiler, request, self.hlo.SerializeToString(deterministic=True))
+        code = self.hlo.SerializeToString(deterministic=True)
+        return compile_program(self._slice.compiler, request, code, self._slice.timeout)
 
     def _make_plan(self) -> Plan:
         for_cpu = functools.partial(self.functions.exporter.compiled_for_cpu, self._inputs)

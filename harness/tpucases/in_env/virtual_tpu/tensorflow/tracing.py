@@ -25,6 +25,7 @@ from .private_names import (
 from .system import HOST, replicas_of
 
 _CALLS = ("EagerPyFunc", "StatefulPartitionedCall", "While", "If", "Case")
+_replicate = tpu.split_compile_and_replicate  # the real one, before a virtual TPU is installed
 
 
 @dataclass
@@ -82,11 +83,10 @@ def trace(
 
 def only_traced(function: Any, *specs: Any) -> Tuple[Step, List[Any]]:
     """The step in a `tf.function`, and its first replica's inputs, of which some are specs. Nothing is run."""
-    replicate = tpu.split_compile_and_replicate
     steps: List[Step] = []
 
     def replicate_here(*arguments: Any, **options: Any) -> Any:
-        return trace(lambda: replicate(*arguments, **options), lambda *_: [], steps.append)
+        return trace(lambda: _replicate(*arguments, **options), lambda *_: [], steps.append)
 
     with mock.patch.object(tpu, "split_compile_and_replicate", replicate_here):
         function.get_concrete_function(*specs)

@@ -3,17 +3,39 @@
 import itertools
 import math
 import os
-from typing import Any, Dict, Iterator, List
+import sys
+from typing import Any, Dict, Iterator, List, Optional
 
 import jax
 import numpy as np
 
 from ...process.channel import RefusalError
+from ...rehearsal.session import Session
 from ..examples import described
-from ..factory import function_in
+from ..messages import Model, Tried, TryReplicas
+from ..script import CannotCheckError, function_of
 
 _RETURNS = "a Keras model, (model, dataset), or (step, state, batch) for a function step(state, batch)"
 _MOST_GUESSES = 16
+
+
+class Attempts:
+    def __init__(self, session: Session, asked: Model, live: None) -> None:
+        self._asked, self._reporter = asked, session.reporters["jax"]
+        self._steps: Optional[Steps] = None
+
+    def answer(self, message: Any) -> Tried:
+        if isinstance(message, TryReplicas):
+            raise RefusalError("--replicas is for TensorFlow's strategies. On JAX, use `tpucases rehearse`.")
+        if message.bfloat16:
+            raise CannotCheckError("On JAX, set the mixed_bfloat16 policy in a factory, and check that.")
+        self._reporter.judges = False  # the programs that make the weights are no part of a step
+        steps = self._steps = self._steps or _load(self._asked)
+        traced = steps.traced(message.batch)
+        self._reporter.judges, self._reporter.executes = True, False
+        traced["validation" if message.validation else next(iter(traced))].lower().compile()
+        versions = {str(name): sys.modules[name].__version__ for name in ("jax", "keras") if name in sys.modules}
+        return Tried(versions, steps.assumed, steps.inputs, "validation" in traced)
 
 
 class Steps:
@@ -26,7 +48,7 @@ class Steps:
     @property
     def inputs(self) -> List[Any]:
         first = self._examples[0] if isinstance(self._examples, list) else self._examples
-        return [[list(map(int, one.split()[1:])), one.split()[0]] for one in jax.tree.leaves(first)]
+        return [(list(map(int, one.split()[1:])), one.split()[0]) for one in jax.tree.leaves(first)]
 
     def traced(self, batch: int) -> Dict[str, Any]:
         step = self._step if hasattr(self._step, "trace") else jax.jit(self._step, donate_argnums=0)
@@ -34,10 +56,10 @@ class Steps:
 
 
 class KerasSteps(Steps):
-    def __init__(self, keras: Any, model: Any, options: Dict[str, Any]) -> None:
-        super().__init__(None, None, options["data"])
-        self._keras, self._model, self._options = keras, model, options
-        if options["step"] == "train":
+    def __init__(self, keras: Any, model: Any, asked: Model) -> None:
+        super().__init__(None, None, asked.data)
+        self._keras, self._model, self._asked = keras, model, asked
+        if asked.step == "train":
             self._compile()
 
     def traced(self, batch: int) -> Dict[str, Any]:
@@ -54,20 +76,20 @@ class KerasSteps(Steps):
         raise errors[0]
 
     def _compile(self) -> None:
-        model, options = self._model, self._options
-        if model.compiled and not (options["loss"] or options["optimizer"]):
+        model, asked = self._model, self._asked
+        if model.compiled and not (asked.loss or asked.optimizer):
             return
-        loss = options["loss"] or getattr(model, "loss", None)
-        optimizer = options["optimizer"] or getattr(model, "optimizer", None)
+        loss = asked.loss or getattr(model, "loss", None)
+        optimizer = asked.optimizer or getattr(model, "optimizer", None)
         self.assumed += [] if loss else ["the loss is mse (--loss)"]
         self.assumed += [] if optimizer else ["the optimizer is adam (--optimizer)"]
         try:
-            model.compile(optimizer or "adam", self._keras.losses.get(loss) if options["loss"] else loss or "mse")
+            model.compile(optimizer or "adam", self._keras.losses.get(loss) if asked.loss else loss or "mse")
         except ValueError as error:
             raise RefusalError(f"--loss or --optimizer is not one of Keras's: {error}") from error
 
     def _guesses(self) -> Iterator[Any]:
-        declared, given = getattr(self._model, "inputs", None) or [], self._options["input_shapes"]
+        declared, given = getattr(self._model, "inputs", None) or [], self._asked.input_shapes
         if given and declared and len(given) != len(declared):
             raise RefusalError(f"The model has {len(declared)} inputs. Give --input-shape once for each, in order.")
         types = [one.dtype for one in declared] or ["float32"] * len(given)
@@ -79,7 +101,7 @@ class KerasSteps(Steps):
             )
         flat = [_example(dtype or own, shape) for (shape, dtype), own in zip(shapes, types)]
         inputs = flat[0] if len(flat) == 1 else flat
-        if self._options["step"] == "train":
+        if self._asked.step == "train":
             symbolic = jax.tree.map(lambda one: self._keras.KerasTensor(one.shape, one.dtype.name), _batch(inputs, 2))
             outputs, structure = jax.tree.flatten(self._model.compute_output_spec(symbolic))
             kinds = [[_example("float32", one.shape[1:]), _example("int32", one.shape[1:-1])] for one in outputs]
@@ -88,7 +110,7 @@ class KerasSteps(Steps):
 
     def _traced(self, examples: Any, batch: int) -> Dict[str, Any]:
         model, distribution = self._model, self._keras.distribution.distribution()
-        training = self._options["step"] == "train"
+        training = self._asked.step == "train"
         data = _batch(examples[:1] if isinstance(examples, list) and not training else examples, batch, distribution)
         if training or not model.built:
             model._symbolic_build(data_batch=jax.tree.map(lambda one: np.zeros((2, *one.shape[1:]), one.dtype), data))
@@ -106,13 +128,12 @@ class KerasSteps(Steps):
         }
 
 
-def load(options: Dict[str, Any]) -> Steps:
-    source = options["model"]
-    path, _, name = source.rpartition(":")
-    if not path.endswith(".py") and not source.endswith(".keras"):
+def _load(asked: Model) -> Steps:
+    source = f"{asked.path}:{asked.function}" if asked.function else asked.path
+    if not asked.function and not source.endswith(".keras"):
         raise RefusalError(f"On JAX, check reads a .keras file or file.py:function, and {source} is neither.")
     try:
-        made = function_in(path, name)() if path.endswith(".py") else _saved(source, options["trust"])
+        made = function_of(asked)() if asked.function else _saved(source, asked.trust)
     except RefusalError:
         raise
     except (Exception, SystemExit) as error:
@@ -126,9 +147,9 @@ def load(options: Dict[str, Any]) -> Steps:
 
     if keras.backend.backend() != "jax":
         raise RefusalError(f"{source} uses Keras's {keras.backend.backend()} backend, so it cannot be checked on JAX.")
-    if data is not None and options["data"] is None:
-        options["data"] = described(data)
-    return KerasSteps(keras, model, options)
+    if data is not None and asked.data is None:
+        asked.data = described(data)
+    return KerasSteps(keras, model, asked)
 
 
 def _saved(path: str, trust: bool) -> Any:

@@ -1,40 +1,44 @@
 """A model's steps. Whatever the model leaves open is assumed, and recorded."""
 
-from typing import Any, Callable, Dict, List
+import contextlib
+from typing import Any, Callable, Dict, Iterator, List
 
 import tensorflow as tf
 
 from ...process.channel import RefusalError
+from ..messages import Model
+from ..script import CannotCheckError
 from .data import Data
-from .loading import is_keras, keras_of
+from .loading import is_keras, is_keras3, keras_of, layers_of
 
 _DEFAULT_LOSS, _DEFAULT_OPTIMIZER = "mean_squared_error", "adam"
+_POLICY = "mixed_bfloat16"
 
 
 class Step:
-    def __init__(self, model: Any, options: Dict[str, Any]) -> None:
-        self.model, self.keras, self._options = model, keras_of(model), options
+    def __init__(self, model: Any, asked: Model) -> None:
+        self.model, self.keras, self._asked = model, keras_of(model), asked
         self.assumed: List[str] = []
         self.signature = None
         if not is_keras(model):
             name = "serving_default" if "serving_default" in model.signatures else sorted(model.signatures)[0]
             self.signature = model.signatures[name]
             self.assumed.append(f"the signature {name!r} is the model: it has no dropout or batch statistics")
-        self.data = Data(self, options)
-        if options["step"] == "train":
+        self.data = Data(self, asked)
+        if asked.step == "train":
             self.loss, self.optimizer = self._loss(), self._optimizer()
 
     def forward(self, model: Any, inputs: Any) -> Any:
         return model(inputs, training=False) if self.signature is None else self.signature(**inputs)
 
     def functions(self, model: Any) -> Dict[str, Callable[[Any], Any]]:
-        """By name, the steps of this model or of a copy of it. Each takes a batch."""
-        if self._options["step"] == "predict":
+        """By name, the steps of this model or of its copy in bfloat16. Each takes a batch."""
+        if self._asked.step == "predict":
             return {"predict": lambda data: self.forward(model, data)}
         if self.signature is not None:
             return {"train": self._train_signature()}
         if model is not self.model or not self._compiled_as_asked():
-            model = self._stand_in_for(model) if model is self.model else model
+            model = self._with_the_same_layers(model) if model is self.model else model
             model.compile(optimizer=self.new_optimizer(), loss=self.loss)
         own = self.has_own_train_step()
         if not own and hasattr(model.optimizer, "build") and not getattr(model.optimizer, "built", False):
@@ -53,9 +57,9 @@ class Step:
         own_loss = getattr(self.model, "loss", None) or None
         return self.optimizer is getattr(self.model, "optimizer", None) and self.loss is own_loss
 
-    def _stand_in_for(self, model: Any) -> Any:
-        """A model with the same layers, so that a notebook's own is not compiled behind its back."""
-        if type(model).__name__ in ("Functional", "Sequential") and not self._options["model"]:
+    def _with_the_same_layers(self, model: Any) -> Any:
+        """A copy of a live model, so that a notebook's own is not compiled behind its back."""
+        if type(model).__name__ in ("Functional", "Sequential") and not self._asked.path:
             return self.keras.models.clone_model(model, clone_function=lambda layer: layer)
         return model
 
@@ -79,9 +83,9 @@ class Step:
         return train
 
     def _loss(self) -> Any:
-        if self._options["loss"]:
+        if self._asked.loss:
             self._lookup("loss", self.keras.losses)
-            return self._options["loss"]
+            return self._asked.loss
         if getattr(self.model, "loss", None):
             return self.model.loss
         if getattr(self.model, "optimizer", None) is not None and is_keras(self.model):
@@ -90,7 +94,7 @@ class Step:
         return _DEFAULT_LOSS
 
     def _optimizer(self) -> Any:
-        if self._options["optimizer"]:
+        if self._asked.optimizer:
             return self._lookup("optimizer", self.keras.optimizers)
         if getattr(self.model, "optimizer", None) is not None and is_keras(self.model):
             return self.model.optimizer
@@ -99,9 +103,42 @@ class Step:
 
     def _lookup(self, option: str, module: Any) -> Any:
         try:
-            return module.get(self._options[option])
+            return module.get(getattr(self._asked, option))
         except ValueError as error:
             example = "sparse_categorical_crossentropy" if option == "loss" else "adam"
             raise RefusalError(
-                f"Keras has no {option} {self._options[option]!r}. Name one such as {example}."
+                f"Keras has no {option} {getattr(self._asked, option)!r}. Name one such as {example}."
             ) from error
+
+
+@contextlib.contextmanager
+def in_bfloat16(model: Any) -> Iterator[Any]:
+    """The model as it would be under the mixed bfloat16 policy. A live model is left as it was."""
+    keras, layers = keras_of(model), layers_of(model)
+    if not is_keras(model):
+        raise CannotCheckError("A SavedModel's types are fixed.")
+    if any(layer.compute_dtype == "bfloat16" for layer in layers):
+        raise CannotCheckError("The model computes in bfloat16 already.")
+    if not is_keras3(keras):  # its variables must be made under the policy
+        classes = {type(layer).__name__: type(layer) for layer in layers}
+        with keras.utils.custom_object_scope(classes):
+            yield type(model).from_config(_with_policy(model.get_config()))
+        return
+    floats = [one for one in layers if one.compute_dtype == "float32" and not isinstance(one, keras.layers.InputLayer)]
+    before = [layer.dtype_policy for layer in floats]
+    try:
+        for layer in floats:
+            layer.dtype_policy = _POLICY
+        yield model
+    finally:
+        for layer, policy in zip(floats, before):
+            layer.dtype_policy = policy
+
+
+def _with_policy(config: Any) -> Any:
+    if isinstance(config, (list, tuple)):
+        return [_with_policy(item) for item in config]
+    if not isinstance(config, dict) or config.get("class_name") == "InputLayer":
+        return config
+    changed = {key: _with_policy(value) for key, value in config.items()}
+    return {**changed, "dtype": _POLICY} if "trainable" in config and config.get("dtype") == "float32" else changed

@@ -1,0 +1,148 @@
+"""The process in which a user's code is rehearsed. in_env/rehearsal/script.py is the other end."""
+
+import contextlib
+import dataclasses
+import os
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+
+from ..base.errors import CompilerUnavailableError, TpucasesError
+from ..environments.compilers import Compiler, WarmCompiler, compiler_variables
+from ..frameworks import FRAMEWORKS, Framework
+from ..in_env.process.messages import Refused, VirtualSlice
+from ..in_env.rehearsal.messages import Orders, ScriptEnded, Unprotected, Waiting
+from ..in_env.virtual_tpu.limits import host_allowance
+from ..machine import choose_target, compiler_allowed, topology
+from ..processes import Child, SilenceError, import_timeout
+from .judging import Judge
+from .memory import unmeasured
+from .output import OtherOutput
+from .request import Request, resolved_maps
+
+Answer = TypeVar("Answer", bound=Any)  # of `rehearse` or of `check`
+
+
+def orders_for(path: Path, request: Request, working_folder: Path, **more: Any) -> Orders:
+    # Any host can trace. Whether it can have the compiler is asked later.
+    target = choose_target("virtual-tpu", chip=request.chip, cores=request.cores, compiler=False)
+    return Orders(
+        path=str(path),
+        frameworks=list(FRAMEWORKS),
+        chip=target.chip,
+        steps=request.steps,
+        network=request.network,
+        protected=not request.unprotected,
+        host_bytes=int(host_allowance()),
+        slice=VirtualSlice(target.cores, *topology(target.chip, target.cores), compiler=""),
+        core_bytes=unmeasured(target.chip).limit_bytes,
+        stand_in=request.stand_in,
+        maps=resolved_maps(request.maps or {}, working_folder),
+        hidden=request.hidden_files(),
+        **more,
+    )
+
+
+@contextlib.contextmanager
+def with_compiler(orders: Orders, compiler: Compiler | None, remember: bool = True) -> Iterator[Orders]:
+    """The same orders, with the address of that compiler while it runs."""
+    if compiler is None:
+        yield orders
+        return
+    with WarmCompiler(compiler, remember) as warm:
+        yield dataclasses.replace(
+            orders,
+            slice=dataclasses.replace(orders.slice, compiler=warm.address),
+            shared=[os.path.dirname(warm.address)],
+            libtpu=str(compiler.libtpu or ""),
+            libtpu_variables=compiler_variables(Path("disabled")),
+        )
+
+
+class ScriptProcess(Child):
+    def __init__(self, python: Path, request: Request, orders: Orders) -> None:
+        super().__init__(python, "rehearsal.script", request.variables(), in_scratch=False, timeout=request.timeout)
+        show = (lambda _: None) if orders.generated else request.progress  # there it is only the framework's own log
+        self._request, self._other_output = request, OtherOutput(self.new_output, show)
+        self.tell(orders)
+
+    def follow(self, judge: Judge) -> Waiting | None:
+        """Hand the judge all that the script tells, until it ends or waits for the harness."""
+        try:
+            while True:
+                message = self.hear(self._request.timeout, self._other_output.show_new)
+                if isinstance(message, Refused):
+                    message.reason += self._request.behind(message.reason)
+                raise_if_refused(message)
+                judge.hear(message)
+                if isinstance(message, Waiting):
+                    return message
+                if isinstance(message, ScriptEnded):
+                    break
+        except SilenceError as silence:
+            judge.doubt(silence.described("The script", self._request.timeout))
+        self._other_output.show_rest()
+        return None
+
+
+def try_protection(python: Path, request: Request, orders: Orders) -> Any:
+    """What a process with no script answers: `Described`, or a refusal."""
+    with Child(python, "rehearsal.protection", request.variables(), in_scratch=False, timeout=request.timeout) as trial:
+        return trial.ask(orders, min(request.timeout, import_timeout()))
+
+
+def can_keep_writes_in(path: Path, python: Path) -> bool:
+    request = Request()
+    return not isinstance(try_protection(python, request, orders_for(path, request, Path.cwd())), Unprotected)
+
+
+def raise_if_refused(message: object) -> None:
+    if isinstance(message, Refused):
+        raise TpucasesError(message.reason)
+    if isinstance(message, Unprotected):
+        raise TpucasesError(
+            f"This host cannot protect your files and network from the script: {message.reason}. "
+            "Nothing was run. Allow user namespaces, or copy the script's folder and add --unprotected: "
+            "the script then really writes and deletes what it likes."
+        )
+
+
+def trace_then_compile(
+    run: Callable[[Compiler | None], Answer],
+    leaves_a_question: Callable[[Answer], bool],
+    request: Request,
+    path: Path,
+    framework: Framework,
+    python: Path,
+) -> Answer:
+    """Run with no compiler first, so that what tracing finds never waits for the compiler's install.
+
+    `leaves_a_question` says whether the compiler could add to an answer that was given without it.
+    """
+
+    def is_final(answer: Answer) -> bool:
+        return answer.verdict != "traced" and not leaves_a_question(answer)
+
+    if not compiler_allowed(request.compiler):
+        return run(None)
+    if installed := framework.installed_compiler(python):  # each program is traced on its way to it
+        return run(installed)
+    # Code that may change something for good, here or on a server, runs only once, and so waits for the install.
+    once = request.network or (request.unprotected and not can_keep_writes_in(path, python))
+    traced = None if once else run(None)
+    if traced and is_final(traced):
+        return traced
+    try:
+        installed = framework.compiler(python)
+    except CompilerUnavailableError as error:
+        traced = traced or run(None)
+        if traced.findings or is_final(traced):
+            request.progress(error.cause)
+            return traced
+        reason = f"{traced.reason or 'Tracing found nothing.'} {error}"
+        return msgspec.structs.replace(traced, verdict="unknown", reason=reason)
+    if traced:
+        request.progress("The TPU compiler is now installed, so this runs again with it.")
+    return run(installed)
