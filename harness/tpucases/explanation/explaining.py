@@ -139,9 +139,8 @@ def _explained(
         guessed = dict.fromkeys(index.nearest(line, framework))
     first = index.entries[named[0].hit.case] if named else None
     usual = [stage for hit in candidates for stage in index.entries[hit.case].stages[:1]]
-    stage = stage_of(
-        ending, first.stages if first else (), usual, text, is_a_tpu_job=matcher.names_a_tpu or bool(named)
-    )
+    is_a_tpu_job = matcher.names_a_tpu or bool(named)
+    stage = stage_of(ending, first.stages if first else (), usual, text, is_a_tpu_job)
     # The baselines are the catalogue's, and say nothing of a user's case with the same id.
     baselines = fixes.committed_baselines() if named and not folder else []
     return Explanation(

@@ -2,15 +2,11 @@
 
 import os
 import sys
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from .. import options
-
-if TYPE_CHECKING:
-    from ...explanation import Explanation
 
 
 def explain(
@@ -37,44 +33,38 @@ def explain(
     log. It may come from TensorFlow, JAX or PyTorch/XLA, and none of them need be installed. Exit status: 0 a case is
     named, 1 none is, 2 input that cannot be read.
     """
-    if jax_version and framework not in (None, "jax"):
-        raise typer.BadParameter(f"the log cannot be from both JAX and {framework}.", param_hint="--jax-version")
-    explanation = _read(file, cases, tf_version, "jax" if jax_version else framework, jax_version)
-    if as_json:
-        import json
-
-        print(json.dumps(explanation.to_dict(), indent=1))
-    else:
-        from ...base.terminal import text_width
-        from ...explanation.display import as_text
-
-        colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
-        print(as_text(explanation, text_width(), colour))
-    raise typer.Exit(0 if explanation else 1)
-
-
-def _read(
-    file: str, cases: Path | None, tensorflow: str | None, framework: str | None, version: str | None
-) -> "Explanation":
     from ...base.errors import TpucasesError
-    from ...base.terminal import notice
+    from ...base.terminal import notice, text_width
     from ...explanation import explain_stream
     from ...explanation.reading.files import require_within_limit
 
+    if jax_version and framework not in (None, "jax"):
+        raise typer.BadParameter(f"the log cannot be from both JAX and {framework}.", param_hint="--jax-version")
+    framework = "jax" if jax_version else framework
     name = "Standard input" if file == "-" else file
     try:
         with open(0 if file == "-" else file, "rb") as stream:
             if stream.isatty():
                 notice("Paste the error, then press Ctrl-D on a line of its own.")
             require_within_limit(os.fstat(stream.fileno()).st_size, name)
-            return explain_stream(
-                stream, name, cases=cases, tensorflow=tensorflow, framework=framework, version=version
+            explanation = explain_stream(
+                stream, name, cases=cases, tensorflow=tf_version, framework=framework, version=jax_version
             )
     except OSError as error:
         raise TpucasesError(
             f"Cannot read {name[:200]}: {error.strerror}. Give a log file, or pipe the text in: "
             "echo 'THE ERROR' | tpucases explain"
         ) from error
+    if as_json:
+        import json
+
+        print(json.dumps(explanation.to_dict(), indent=1))
+    else:
+        from ...explanation.display import as_text
+
+        colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+        print(as_text(explanation, text_width(), colour))
+    raise typer.Exit(0 if explanation else 1)
 
 
 COMMANDS = {"explain": explain}
