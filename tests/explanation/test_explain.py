@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 
 from tpucases import catalog, explain
 from tpucases.base.errors import TpucasesError
-from tpucases.explanation import cases_for, explain_stream
+from tpucases.explanation import cases_of_error, explain_stream
 from tpucases.explanation.matching import case_index
 from tpucases.explanation.reading import files
 from tpucases.records import baselines
@@ -277,7 +277,7 @@ def test_noise_around_an_error_does_not_change_the_answer(before, after, padding
 
 
 def test_one_errors_cases_are_found_without_a_log():
-    found = cases_for("InvalidArgumentError", "No registered 'PrintV2'\n\tOpKernel for XLA_TPU_JIT")
+    found = cases_of_error("InvalidArgumentError", "No registered 'PrintV2'\n\tOpKernel for XLA_TPU_JIT")
     assert found[:2] == ["unsupported_op", "print_in_step"]
-    assert cases_for("AttributeError", "module 'jax' has no attribute 'tree_map'", "jax")[0] == "jax_api_removed"
-    assert cases_for("ZeroDivisionError", "division by zero") == []
+    assert cases_of_error("AttributeError", "module 'jax' has no attribute 'tree_map'", "jax")[0] == "jax_api_removed"
+    assert cases_of_error("ZeroDivisionError", "division by zero") == []

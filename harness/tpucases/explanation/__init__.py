@@ -3,7 +3,7 @@
 A log passes through reading/, parsing/ and matching/, in that order. explaining.py calls each in turn.
 """
 
-from .explaining import cases_for, explain, explain_stream
+from .explaining import cases_of_error, explain, explain_stream
 from .result import Explanation
 
-__all__ = ["Explanation", "cases_for", "explain", "explain_stream"]
+__all__ = ["Explanation", "cases_of_error", "explain", "explain_stream"]

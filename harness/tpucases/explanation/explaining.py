@@ -92,7 +92,7 @@ def explain_stream(
     return _explained(text, cases, framework, version, {})
 
 
-def cases_for(error_class: str, message: str, framework: str | None = None) -> list[str]:
+def cases_of_error(error_class: str, message: str, framework: str | None = None) -> list[str]:
     """The ids of the cases that fit one error, the likeliest first. For a caller that has the error, and no log."""
     error = Error("raised", error_class, _text(files.sliced(f"{error_class}: {message}")))
     matcher = Matcher(CaseIndex(), error.message, framework)

@@ -9,7 +9,7 @@ import msgspec
 from ..advice import advice_for_op
 from ..base.masking import masked
 from ..catalog import by_id, explaining
-from ..explanation import cases_for, explain
+from ..explanation import cases_of_error, explain
 from ..in_env.process.messages import Plan
 from ..records.error_text import gist, line_matching
 from .memory import DOUBTFUL_ESTIMATE, Memory
@@ -51,7 +51,7 @@ def of_op(found: Mapping[str, Any]) -> Finding:
 
 def _case_of_op(op: str) -> str:
     """Cases know an op by the error with which TensorFlow refuses it."""
-    return cases_for("InvalidArgumentError", f"No registered '{op}' OpKernel for XLA_TPU_JIT")[0]
+    return cases_of_error("InvalidArgumentError", f"No registered '{op}' OpKernel for XLA_TPU_JIT")[0]
 
 
 def with_replacement(found: Finding) -> Finding:
