@@ -6,7 +6,7 @@ import textwrap
 import pytest
 
 from tpucases import TpucasesError
-from tpucases.model_check.factory import source_for
+from tpucases.cutting.factory import source_for
 
 
 def built(source, **given):

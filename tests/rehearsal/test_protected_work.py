@@ -9,7 +9,7 @@ import pytest
 from test_rehearsal import python_with_no_namespaces
 
 import tpucases as package
-from tpucases.model_check.factory import source_for
+from tpucases.cutting.factory import source_for
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the protection needs Linux")
 

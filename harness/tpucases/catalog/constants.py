@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 import msgspec
 
-from ..base.cutting import names_read
+from ..cutting.pieces import names_read
 from .case import ANY_FRAMEWORK, FRAMEWORK_TITLES, NAMED_NEEDS, WORDING_MARKS, Sign, Stage, SymptomKind
 
 _Positive = Annotated[float, msgspec.Meta(gt=0, le=1e6)]

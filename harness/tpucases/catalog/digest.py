@@ -5,7 +5,7 @@ import functools
 import hashlib
 from collections.abc import Iterator
 
-from ..base.cutting import names_read
+from ..cutting.pieces import names_read
 from .case import Case
 
 # These say what a case is about, or where it runs. None of them changes what its checks do, or what counts as failing.

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ..base.cutting import IMPORTS, Edit, Piece, Text, globals_read, names_defined, names_read, needed
+from ..cutting.pieces import IMPORTS, Edit, Piece, Text, globals_read, names_defined, names_read, needed
 from .case import Case, marked_diff
 
 

@@ -9,8 +9,8 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from ..base.cutting import Text, names_read
 from ..base.errors import TpucasesError
+from ..cutting.pieces import Text, names_read
 from .case import CHECKS, DEVICE_CALLS, SECTIONS, SPECIAL_SECTION, Case, Check, Symptom
 from .constants import KNOWN, CaseFileError, read_constants
 

@@ -9,12 +9,12 @@ from pathlib import Path
 from typing import Any
 
 from ..base.errors import TpucasesError
+from ..cutting.factory import source_for
 from ..in_env.model_check.examples import described
 from ..in_env.model_check.messages import Model
 from ..in_env.process.channel import RefusalError
 from ..rehearsal.request import Request
 from ..rehearsal.scripts import read_script
-from .factory import source_for
 
 LARGEST_BATCH = 2**20
 _FORMATS = "Give a .keras file, an .h5 file, a SavedModel's folder, or file.py:function."

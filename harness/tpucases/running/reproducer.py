@@ -6,11 +6,11 @@ import json
 import textwrap
 from collections.abc import Iterator
 
-from ..base.cutting import IMPORTS, Piece, Text, globals_read, names_defined, needed
 from ..base.errors import TpucasesError
 from ..base.files import PACKAGE
 from ..catalog import Case
 from ..catalog.digest import ABOUT, constant_name
+from ..cutting.pieces import IMPORTS, Piece, Text, globals_read, names_defined, needed
 from ..frameworks import FRAMEWORKS, Framework
 from ..machine import Target
 

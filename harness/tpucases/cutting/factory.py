@@ -8,8 +8,8 @@ import re
 import warnings
 from collections.abc import Iterator, Sequence
 
-from ..base.cutting import DEFINITIONS, IMPORTS, Edit, Piece, Text, globals_read, names_defined, names_read, needed
 from ..base.errors import TpucasesError
+from .pieces import DEFINITIONS, IMPORTS, Edit, Piece, Text, globals_read, names_defined, names_read, needed
 
 _SETTING = re.compile(r"environ|putenv|sys\.path|\w\.config\.|set_\w*(policy|floatx|data_format|backend)|register")
 _WORK = re.compile(
