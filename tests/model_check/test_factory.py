@@ -5,7 +5,7 @@ import textwrap
 
 import pytest
 
-from tpucases import TpucasesError
+from tpucases import TpucasesError, check
 from tpucases.cutting.factory import source_for
 
 
@@ -139,10 +139,20 @@ def test_a_function_need_not_be_a_def(source):
     assert source_for(source, "build") == source
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
-    ("source", "said"),
-    [("def make(): ...", "train.py has no function 'build'"), ("def build(:", "train.py is not valid Python")],
+    ("source", "said"), [("def make(): ...", "train.py has no function 'build'"), ("def build(:", "SyntaxError")]
 )
-def test_what_is_refused(source, said):
+def test_what_is_refused(tmp_path, source, said):
+    (tmp_path / "train.py").write_text(source)
     with pytest.raises(TpucasesError, match=said):
-        source_for(source, "build", "train.py")
+        check(f"{tmp_path}/train.py:build")
+
+
+@pytest.mark.slow
+def test_a_file_may_be_written_for_a_newer_python_than_the_harnesss(tmp_path):
+    """JAX's environment has Python 3.12."""
+    (tmp_path / "train.py").write_text(
+        "import jax, numpy\ndef build[T](): return lambda w, x: w + x.sum(), 1.0, numpy.ones([1, 2])\nloss = 1 / 0"
+    )
+    assert check(f"{tmp_path}/train.py:build").verdict == "traced"

@@ -8,7 +8,6 @@ import re
 import warnings
 from collections.abc import Iterator, Sequence
 
-from ..base.errors import TpucasesError
 from .pieces import DEFINITIONS, IMPORTS, Edit, Piece, Text, globals_read, names_defined, names_read, needed
 
 _SETTING = re.compile(r"environ|putenv|sys\.path|\w\.config\.|set_\w*(policy|floatx|data_format|backend)|register")
@@ -19,20 +18,15 @@ _CLAUSES = (ast.ExceptHandler, ast.match_case)
 _ALWAYS = "<always>"  # imports and settings define this name, and every function needs it
 
 
-def source_for(source: str, name: str, path: str = "The file") -> str:
+def source_for(source: str, name: str) -> str:
     """The source with `pass` for each statement that the function does not need. Every line keeps its number."""
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # the Python that runs the file gives its own
-            text = Text(source.removeprefix("\ufeff"))
-    except (SyntaxError, ValueError, RecursionError) as error:
-        raise TpucasesError(f"{path} is not valid Python: {type(error).__name__}: {error}") from error
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # the Python that runs the file gives its own
+        text = Text(source.removeprefix("\ufeff"))
     imported = {one for node in ast.walk(text.tree) if isinstance(node, IMPORTS) for one in names_defined(node)}
     # Every import stays. Were a module needed, so would be each call of it, such as `os.remove`.
     pieces = [piece._replace(uses=piece.uses - imported) for piece in _pieces(text.tree, ()) if piece.defines]
     kept = {piece.node for piece in needed(pieces, [name, _ALWAYS])}
-    if not any({name, "*"} & names_defined(node) for node in kept):
-        raise TpucasesError(f"{path} has no function {name!r}. Name one that returns the model.")
     return text.edited(_edits(text, text.tree, kept))
 
 

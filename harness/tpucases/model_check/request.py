@@ -1,5 +1,6 @@
 """What the user asked `check` for, refused early if it cannot be done."""
 
+import contextlib
 import os
 import re
 import zipfile
@@ -62,9 +63,12 @@ def model_for(given: str | os.PathLike[str] | None, request: ModelRequest) -> Mo
         data = None if request.data is None else described(request.data)
     except RefusalError as error:
         raise TpucasesError(str(error)) from error
-    source = source_for(read_script(path).text, function, path) if function else ""
+    source, is_cut = read_script(path).text if function else "", False
+    with contextlib.suppress(SyntaxError, ValueError, RecursionError):  # the environment's Python may know the syntax
+        source, is_cut = source_for(source, function), True
     shapes = parse_shapes(request.input_shape)
-    return Model(path, function, source, request.step, shapes, request.loss, request.optimizer, request.trust, data)
+    said = request.step, shapes, request.loss, request.optimizer, request.trust, data
+    return Model(path, function, source, is_cut, *said)
 
 
 def parse_shapes(given: Shape | Sequence[Shape] | None) -> list[tuple[list[int], str | None]]:

@@ -13,7 +13,8 @@ class Model:
 
     path: str  # empty for a model in the user's own process
     function: str  # of a factory
-    source: str  # the part of its file that the function needs
+    source: str  # of its file
+    is_cut: bool  # whether that holds only what the function needs
     step: str
     input_shapes: List[Tuple[List[int], Optional[str]]]
     loss: Optional[str]

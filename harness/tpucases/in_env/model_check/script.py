@@ -1,5 +1,6 @@
 """The generated script's work, under any framework. The rehearsal around it judges each program that it launches."""
 
+import ast
 import importlib
 import os
 import socket
@@ -11,7 +12,7 @@ from typing import Any, Callable
 from ..process.channel import Channel, RefusalError
 from ..process.messages import Message, Refused
 from ..rehearsal.messages import Unsure, Waiting
-from ..rehearsal.session import Session
+from ..rehearsal.session import OURS, Session
 from .messages import Model, Tried
 
 
@@ -67,11 +68,21 @@ def function_of(model: Model) -> Callable[[], Any]:
     sys.dont_write_bytecode, sys.argv = True, [model.path]
     module = sys.modules["tpucases_model"] = types.ModuleType("tpucases_model")
     module.__file__ = model.path
-    exec(compile(model.source, model.path, "exec", dont_inherit=True), vars(module))
+    exec(
+        compile(model.source if model.is_cut else _cut_here(model), model.path, "exec", dont_inherit=True), vars(module)
+    )
     function: Callable[[], Any] = vars(module).get(model.function)  # type: ignore[assignment]
     if not callable(function):
         raise RefusalError(f"{model.path} has no function {model.function!r}. Name one that returns the model.")
     return function
+
+
+def _cut_here(model: Model) -> str:
+    """For a file whose syntax is newer than the harness's Python."""
+    ast.parse(model.source, model.path)  # or else simply wrong
+    package = sys.modules["tpucases_cutting"] = types.ModuleType("tpucases_cutting")
+    package.__path__ = [os.path.join(os.path.dirname(OURS), "cutting")]
+    return str(importlib.import_module("tpucases_cutting.factory").source_for(model.source, model.function))
 
 
 def require_tensorflow_backend() -> None:
