@@ -86,13 +86,13 @@ INSTALLS_THE_COMPILER = f"""
 import pathlib, sys
 sys.path.append({str(Path(__file__).parents[1])!r})
 import tpucases
-from fake_compilers import stand_in
+from fake_compilers import fake_compiler
 from tpucases.frameworks import JAX, Framework
 from tpucases.rehearsal import process
 
 process.compiler_allowed = lambda _: True
 Framework.installed_compiler = lambda *_: None
-Framework.compiler = lambda *_: stand_in(sys.executable, "scripted", "accept")
+Framework.compiler = lambda *_: fake_compiler(sys.executable, "scripted", "accept")
 pathlib.Path("train.py").write_text("import jax, numpy; print('ran'); jax.jit(lambda x: 2 * x)(numpy.ones(4))")
 said = []
 answer = tpucases.rehearse("train.py", jax=JAX.releases.default, progress=said.append, **{{sys.argv[1]: True}})

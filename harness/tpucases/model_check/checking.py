@@ -16,6 +16,7 @@ from ..environments.building import require_intact
 from ..environments.compilers import Compiler
 from ..frameworks import choose_framework, require_chip, require_recent
 from ..in_env.model_check.messages import TryReplicas, TryStep
+from ..in_env.versions import TENSORFLOW_FOR_VIRTUAL_TPU
 from ..machine import choose_chip
 from ..rehearsal.answer import NOT_CHECKED
 from ..rehearsal.findings import Finding
@@ -48,7 +49,7 @@ def check(model: Any, **options: Any) -> ModelCheck:
         bfloat16: also say what mixed bfloat16 needs.
         replicas: compile nothing, and compare training on this many logical CPUs with training on one.
         trust: load a file even if it holds code.
-        timeout: seconds for each export and each compilation. The default is 1800.
+        timeout: seconds for which it may give no sign of progress. The default is 1800.
         use_cache: reuse the answer for an unchanged file.
         python, tf, jax, pins: what loads a file, as `--python`, `--tf`, `--jax` and `--with` choose it. A file
             that is written for JAX is checked on JAX.
@@ -143,6 +144,11 @@ def _on_a_tpu(attempt: Try, request: ModelRequest, compiler: Compiler | None) ->
         asked = "--max-batch" if request.max_batch else "--bfloat16" if request.bfloat16 else ""
         also = asked and f" {asked} has no answer either, since only the compiler measures memory."
         return first, {"steps": steps, "evidence": "tpu-trace", "not_checked": NOT_CHECKED + also}
+    version = first.tried.versions.get("tensorflow")
+    is_old = version and TENSORFLOW_FOR_VIRTUAL_TPU.refusal(version)
+    if is_old and first.findings and not any(one.case for one in first.findings):
+        doubt = f"The program was refused, perhaps only for how this release exports it. {first.findings[0].message}"
+        first = dataclasses.replace(first, verdict="unknown", findings=[], reason=doubt)
     needed, search, bfloat16 = first.memory.needed_bytes, None, None
     if needed is not None and request.max_batch:
         search = largest_batch(lambda size: attempt(TryStep(size)), batch, first)

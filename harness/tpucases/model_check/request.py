@@ -5,7 +5,7 @@ import os
 import re
 import zipfile
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -39,6 +39,11 @@ class ModelRequest(Request):
     replicas: int | None = None
     trust: bool = False
     use_cache: bool = True
+    # These are for a whole script.
+    cores: None = field(default=None, init=False)
+    steps: int = field(default=3, init=False)
+    stand_in: bool = field(default=False, init=False)
+    maps: None = field(default=None, init=False)
 
     def __post_init__(self) -> None:
         super().__post_init__()

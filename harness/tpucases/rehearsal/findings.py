@@ -1,8 +1,7 @@
 """From what TensorFlow and the compiler said to findings, each with its case and fix."""
 
 import re
-from collections.abc import Mapping
-from typing import Any, Literal
+from typing import Literal
 
 import msgspec
 
@@ -16,7 +15,6 @@ from .memory import DOUBTFUL_ESTIMATE, Memory
 
 Verdict = Literal["ok", "traced", "fails", "unknown"]
 
-_MARK = re.compile(r"tpucases\d+layer")
 _OP = re.compile(r'op_type="(\w+)"|with op (\w+)|No registered \'(\w+)\'|CustomCall "(\w+)"|= \S+ ([a-z][\w-]*)\(')
 
 
@@ -40,8 +38,7 @@ def finding(case: str | None, message: str, op: str | None = None, layer: str | 
     return Finding(case, message, op, layer, by_id(case).sections["Fix"] if case else None)
 
 
-def of_op(found: Mapping[str, Any]) -> Finding:
-    op, layer, dtype = found["op"], found["layer"], found["dtype"]
+def of_op(op: str, dtype: str | None, layer: str | None) -> Finding:
     message = f"XLA has no {op} kernel" + (f" for {dtype}." if dtype else ".")
     case = _case_of_op(op)
     if dtype and case == _case_of_op("AnyOp"):
@@ -60,21 +57,18 @@ def with_replacement(found: Finding) -> Finding:
     return msgspec.structs.replace(found, fix=advice.text, code=advice.code) if advice else found
 
 
-def of_abort(log: str, framework: str = "tensorflow") -> Finding:
+def of_abort(log: str, framework: str) -> Finding:
     line = line_matching(r"Check failed|\*\*\* SIG|$", masked(log))
     return finding(explaining("compiler-aborted", framework).id, f"The compiler aborted: {line}")
 
 
-def of_error(error: str, layers: Mapping[str, str], framework: str = "tensorflow") -> Finding:
-    """`layers` gives the layer for each mark that the export put in the ops' names."""
-    op, path = _OP.search(error), re.search(r"\S*tpucases\d+layer\S*", error)
-    layer = layers.get(_MARK.findall(path[0])[-1]) if path else None
-    message = gist(re.sub(r"tpucases\d+layer(_\d+)?/", "", masked(error)))
+def of_error(error: str, framework: str) -> Finding:
+    op, message = _OP.search(error), gist(masked(error))
     message = message.partition(", lhs_")[0].partition(", metadata=")[0]  # an instruction's attributes say little
-    return finding(explain(error, framework=framework).likeliest, message, op and op[op.lastindex or 0], layer)
+    return finding(explain(error, framework=framework).likeliest, message, op and op[op.lastindex or 0])
 
 
-def of_plan(plan: Plan, limit: int, framework: str = "tensorflow") -> tuple[list[Finding], list[Finding]]:
+def of_plan(plan: Plan, limit: int, framework: str) -> tuple[list[Finding], list[Finding]]:
     """The findings and the warnings. Only the floor is certain, so the estimate never gives a finding."""
     has = f"on each core, which has {limit / 2**30:.2f}"
 
@@ -89,7 +83,7 @@ def of_plan(plan: Plan, limit: int, framework: str = "tensorflow") -> tuple[list
     return [], []
 
 
-def of_memory(memory: Memory, error: str, framework: str = "tensorflow") -> list[Finding]:
+def of_memory(memory: Memory, error: str, framework: str) -> list[Finding]:
     found = [finding(explaining("step-too-large", framework).id, gist(masked(error)))]
     padding = sum(buffer.padding_bytes for buffer in memory.largest)
     if padding > sum(buffer.bytes for buffer in memory.largest) / 4:

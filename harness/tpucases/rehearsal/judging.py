@@ -71,7 +71,7 @@ class Judge:
                     self._note(f"{name} was {self._last_stage} but not executed, and gave zeros: {reason}.")
                 program.executed = False
             case told.Unsupported(op, dtype, layer, place):
-                self._find(findings.of_op({"op": op, "layer": layer, "dtype": dtype}), place)
+                self._find(findings.of_op(op, dtype, layer), place)
             case told.Rejected():
                 self._reject(message)
             case told.StoodIn(what, unchecked, place, made_up):
@@ -173,9 +173,12 @@ class Judge:
         elif rejected.aborted:
             found = [findings.of_abort(rejected.error, framework)]
         else:
-            found = [findings.of_error(rejected.error, {}, framework)]
+            found = [findings.of_error(rejected.error, framework)]
+        if found[0].case and found[0].case == self._case_for("tpu-build-with-no-chip"):  # it has no XLA for the CPU
+            self.doubt(f"The step could not be exported here. {found[0].message}")
+            return
         for one in found:
-            located = msgspec.structs.replace(one, op=rejected.op or one.op, layer=rejected.layer or one.layer)
+            located = msgspec.structs.replace(one, op=rejected.op or one.op, layer=rejected.layer)
             self._find(findings.with_replacement(located), rejected.place)
 
     def _judge_exception(self, ended: told.ScriptEnded) -> None:

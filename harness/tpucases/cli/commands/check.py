@@ -32,7 +32,7 @@ def check(
         int | None, typer.Option(metavar="N", help="Compile nothing: compare training on N logical CPUs with one.")
     ] = None,
     trust: Annotated[bool, typer.Option("--trust", help="Load the file even if it holds code.")] = False,
-    timeout: Annotated[float, typer.Option(metavar="SECONDS", help="For each export and compilation.")] = 1800,
+    timeout: Annotated[float, typer.Option(metavar="SECONDS", help="Give up after this long with no progress.")] = 1800,
     no_cache: Annotated[bool, typer.Option("--no-cache", help="Do not reuse an earlier answer.")] = False,
     no_compiler: options.NoCompiler = False,
     python: options.Python = None,

@@ -68,9 +68,8 @@ def function_of(model: Model) -> Callable[[], Any]:
     sys.dont_write_bytecode, sys.argv = True, [model.path]
     module = sys.modules["tpucases_model"] = types.ModuleType("tpucases_model")
     module.__file__ = model.path
-    exec(
-        compile(model.source if model.is_cut else _cut_here(model), model.path, "exec", dont_inherit=True), vars(module)
-    )
+    source = model.source if model.is_cut else _cut_here(model)
+    exec(compile(source, model.path, "exec", dont_inherit=True), vars(module))
     function: Callable[[], Any] = vars(module).get(model.function)  # type: ignore[assignment]
     if not callable(function):
         raise RefusalError(f"{model.path} has no function {model.function!r}. Name one that returns the model.")
