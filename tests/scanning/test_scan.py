@@ -250,3 +250,10 @@ def test_the_pre_commit_hook_is_the_command(tmp_path):
         [Path(sys.executable).with_name(command), *arguments, *given], cwd=tmp_path, capture_output=True, text=True
     )
     assert (done.returncode, "in 2 places" in done.stdout) == (1, True)
+
+
+@pytest.mark.parametrize("magic", ["%%time", "%%writefile train.py"])
+def test_a_script_that_was_pasted_with_its_cell_magic(scan, magic):
+    assert [(one.name, one.line) for one in scan(f"{magic}\n{SCRIPT}").missing] == [
+        ("tensorflow.estimator.RunConfig", 3)
+    ]

@@ -2,6 +2,7 @@
 
 import ast
 import contextlib
+import re
 import sys
 import warnings
 from pathlib import Path
@@ -41,7 +42,9 @@ def parse(path: Path) -> tuple[list[list[Part]], list[Unread]]:
     unread = []
     for cell, source in cells:
         source = source.replace("\N{NO-BREAK SPACE}", " ")  # as code that is copied from a page has
-        written = written_file(source) if cell else None
+        if cell is None:  # cells that were pasted into a script, each with its `%%time` or `%%writefile`
+            source = re.sub(r"(?m)^%%\w.*", "", source)
+        written = written_file(source)
         module = written[1] if written and written[0].endswith(".py") else None
         code = source if module is None else module
         try:
