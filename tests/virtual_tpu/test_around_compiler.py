@@ -161,3 +161,47 @@ def test_a_case_meets_the_compiler_and_no_baseline_takes_a_fakes_word(use, jax, 
     assert baselines.matching(baselines.BASELINES, runner.environment) is None
     with pytest.raises(package.TpucasesError, match="a fake compiler answered"):
         baselines.accept(gather([case], runner.environment, {(case.id, "fixed"): outcome}), tmp_path / "baselines")
+
+
+# JAX's cases compile in their own process. Here the CPU's compiler answers in libtpu's place.
+IN_PROCESS = """
+import jax, numpy
+from in_env.process.messages import VirtualSlice
+from in_env.virtual_tpu.jax.backend import VirtualTpu
+from in_env.virtual_tpu.jax.launch import JaxProgram
+from in_env.virtual_tpu.launch import Listener
+
+heard, refusal = [], RuntimeError("scripted")
+
+def for_tpu(program):
+    if program.traced.in_avals[0].shape == (5,):
+        raise refusal
+    return program.compilation.load(program.lowering)
+
+class Hearing(Listener):
+    def accepted(self, program):
+        heard.append(program.compiled.sizes["output"])
+
+    def launching(self, program, call):
+        heard.append(program.executions)
+
+JaxProgram.for_tpu = for_tpu
+VirtualTpu(VirtualSlice(1, "v5e:2x4", {}, ""), Hearing(), has_libtpu=False).install()
+JaxProgram.has_compiler = property(lambda _: True, lambda *_: None)
+jax.config.update("jax_platforms", "tpu,cpu")
+step = jax.jit(lambda x: 2 * x)
+assert [step(numpy.full(4, n, "float32")).tolist()[0] for n in range(3)] == [0, 2, 4]
+assert heard == [16, 0, 1, 2], heard
+try:
+    step(numpy.ones(5, "float32"))
+except RuntimeError as error:
+    print(error is refusal)
+"""
+
+
+@pytest.mark.slow
+def test_in_its_own_process_a_jax_program_is_judged_once_launched_each_time_and_refused_with_the_real_error(jax):
+    folder = Path(package.__file__).parent
+    code = f"import sys; sys.path.append({str(folder)!r})\n{IN_PROCESS}"
+    done = subprocess.run([jax, "-Bc", code], capture_output=True, text=True)
+    assert done.stdout == "True\n", done.stderr
