@@ -1,7 +1,8 @@
 """An estimate of the padding in a program. The compiler itself reports it only for one that does not fit."""
 
-import math
 from typing import Any, List, Optional
+
+from ...virtual_tpu.tensorflow.planning import product
 
 # A TPU stores a tensor in tiles of 8 x 128.
 _ROWS, _LANES = 8, 128
@@ -25,14 +26,14 @@ def much_padding(module: Any) -> Optional[str]:
 def _bytes(instruction: Any, padded: bool) -> float:
     shape: List[int] = list(instruction.shape.dimensions)
     if not padded or len(shape) < 2 or 0 in shape:
-        return 4 * math.prod(shape)
+        return 4 * product(shape)
     numbers = instruction.convolution_dimension_numbers
     axes = (
         (-2, -1) if instruction.opcode == "dot" else (numbers.output_batch_dimension, numbers.output_feature_dimension)
     )
     one, other = (shape[axis] for axis in axes)
     tiled = min(_rounded(one, _ROWS) * _rounded(other, _LANES), _rounded(one, _LANES) * _rounded(other, _ROWS))
-    return 4 * math.prod(shape) * tiled / (one * other)
+    return 4 * product(shape) * tiled / (one * other)
 
 
 def _rounded(size: int, tile: int) -> int:

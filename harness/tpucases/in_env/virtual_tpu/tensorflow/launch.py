@@ -60,7 +60,7 @@ class VirtualTpu:
                 call = [step.values(fed, replica) for replica in range(step.replicas)]
                 shapes = tuple(tuple(one.shape) for one in call[0] if one.dtype != tf.resource)
                 if shapes not in programs:
-                    functions = next((one.functions for one in programs.values()), _Functions(step, self._listener))
+                    functions = next(iter(programs.values())).functions if programs else _Functions(step)
                     program = TensorFlowProgram(self._listener, self._slice, functions)
                     program.prepare(call[0])
                     programs[shapes] = program
@@ -73,26 +73,16 @@ class VirtualTpu:
 
 def judge(step: Step, inputs: List[Any], slice_: VirtualSlice, listener: Listener) -> None:
     """A step that `tracing.only_traced` gave, which is never called. It needs no `VirtualTpu` to be installed."""
-    TensorFlowProgram(listener, slice_, _Functions(step, listener)).prepare(inputs)
+    TensorFlowProgram(listener, slice_, _Functions(step)).prepare(inputs)
 
 
 class _Functions:
-    """What all the programs of one step share. Each part is made when it is first needed."""
+    """What all the programs of one step share."""
 
-    def __init__(self, step: Step, listener: Listener) -> None:
-        self.step, self._with_xla = step, listener.executes_with_xla
-
-    @functools.cached_property
-    def library(self) -> Library:
-        return Library(self.step)
-
-    @functools.cached_property
-    def exporter(self) -> Exporter:
-        return Exporter(self.step, self.library)
-
-    @functools.cached_property
-    def executor(self) -> Executor:
-        return Executor(self.step, self.library, self._with_xla)
+    def __init__(self, step: Step) -> None:
+        self.step, self.library = step, Library(step)
+        self.exporter: Optional[Exporter] = None
+        self.executor: Optional[Executor] = None
 
 
 class TensorFlowProgram(Program):
@@ -109,10 +99,12 @@ class TensorFlowProgram(Program):
         given = dict(zip((one.ref() for one in self.step.inputs), inputs))
         self.shapes = [given[one.ref()].shape.as_list() for one in self.step.arguments]
         self.listener.met(self)
+        functions = self.functions
         try:
-            self.hlo, self._inputs = self.functions.exporter.hlo(inputs), inputs
+            self._exporter = functions.exporter = functions.exporter or Exporter(self.step, functions.library)
+            self.hlo, self._inputs = self._exporter.hlo(inputs), inputs
         except tf.errors.OpError as error:
-            self.unsupported = self.functions.exporter.unsupported
+            self.unsupported = self._exporter.unsupported
             self.listener.refused(self, error)
         except LimitError as limit:
             self.listener.cannot(limit, self)
@@ -124,7 +116,9 @@ class TensorFlowProgram(Program):
             self.hlo, self._inputs = None, []
 
     def execute(self, call: Call) -> List[List[Any]]:
-        return self.functions.executor.run(call)
+        functions, with_xla = self.functions, self.listener.executes_with_xla
+        functions.executor = functions.executor or Executor(self.step, functions.library, with_xla)
+        return functions.executor.run(call)
 
     def _compile(self) -> Compiled:
         request = CompileRequest(self._slice.topology, self._slice.topology_options, self.cores)
@@ -132,7 +126,7 @@ class TensorFlowProgram(Program):
         return compile_program(self._slice.compiler, request, code, self._slice.timeout)
 
     def _make_plan(self) -> Plan:
-        for_cpu = functools.partial(self.functions.exporter.compiled_for_cpu, self._inputs)
+        for_cpu = functools.partial(self._exporter.compiled_for_cpu, self._inputs)
         wanted = functools.partial(self.listener.wants_estimate, self)
         return plan_of(self.hlo, for_cpu, host_allowance() / self.cores, wanted)
 

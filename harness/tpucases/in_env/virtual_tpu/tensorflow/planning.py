@@ -22,10 +22,7 @@ class Rough(NamedTuple):
 
 
 def plan_of(
-    module: Any,
-    compiled_for_cpu: Callable[[], Any],
-    harmless_bytes: float,
-    wanted: Callable[[Rough], bool] = lambda _: True,
+    module: Any, compiled_for_cpu: Callable[[], Any], harmless_bytes: float, wanted: Callable[[Rough], bool]
 ) -> Plan:
     """Compiling for the CPU takes seconds. It is spared if all the step's tensors at once are still harmless."""
     floor, flops = sum(map(bytes_of, module.host_program_shape.parameters)), sum(map(_flops, module.computations))
@@ -47,7 +44,7 @@ def bytes_of(shape: Any) -> int:
     if shape.element_type == xla_data_pb2.TUPLE:
         return sum(map(bytes_of, shape.tuple_shapes))
     bits = re.match(r"[A-Z]+(\d+)", xla_data_pb2.PrimitiveType.Name(shape.element_type))
-    return _product(shape.dimensions) * (int(bits[1]) if bits else 8) // 8
+    return product(shape.dimensions) * (int(bits[1]) if bits else 8) // 8
 
 
 def _tensors(computation: Any) -> Iterable[int]:
@@ -84,7 +81,7 @@ def _flops(computation: Any) -> float:
     shapes, total = {one.id: one.shape.dimensions for one in computation.instructions}, 0.0
     for one in computation.instructions:
         if one.opcode == "dot":
-            each = 2 * _product(
+            each = 2 * product(
                 shapes[one.operand_ids[0]][axis] for axis in one.dot_dimension_numbers.lhs_contracting_dimensions
             )
         elif one.opcode == "convolution":
@@ -92,12 +89,12 @@ def _flops(computation: Any) -> float:
                 shapes[one.operand_ids[1]],
                 one.convolution_dimension_numbers.kernel_output_feature_dimension,
             )
-            each = 2 * _product(kernel) // max(kernel[features], 1)
+            each = 2 * product(kernel) // max(kernel[features], 1)
         else:
             each = int(one.opcode not in _VIEWS)
-        total += each * _product(one.shape.dimensions)
+        total += each * product(one.shape.dimensions)
     return total
 
 
-def _product(sizes: Iterable[int]) -> int:
+def product(sizes: Iterable[int]) -> int:
     return functools.reduce(operator.mul, sizes, 1)  # Python 3.7 has no math.prod
