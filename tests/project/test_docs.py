@@ -33,6 +33,19 @@ def test_links_lead_somewhere(page):
             assert anchor in [re.sub(r"[^\w -]", "", one).lower().replace(" ", "-") for one in headings]
 
 
+# What looks like a path and is not in the repository: the folders of a reader, what a command writes, and a product.
+NOT_OURS = ("my_cases/", "tpu_cases/", "reports/latest", "programs/", "PyTorch/XLA")
+
+
+@pytest.mark.parametrize("page", WRITTEN, ids=lambda page: page.name)
+def test_source_paths_exist(page):
+    paths = re.findall(r"`(?:python )?((?:\.?[\w-]+/)+[\w.-]*)[` ]", page.read_text())
+    ours = [path for path in paths if not path.startswith(NOT_OURS)]
+    assert [
+        path for path in ours if not (ROOT / path).exists() and not (ROOT / "harness/tpucases" / path).exists()
+    ] == []
+
+
 def test_the_contents_list_every_page():
     listed = re.findall(r"^\| \[.*?\]\(([\w-]+\.md)\)", (ROOT / "docs/README.md").read_text(), re.MULTILINE)
     assert sorted([*listed, "README.md"]) == sorted(page.name for page in ROOT.glob("docs/*.md"))
