@@ -1,4 +1,4 @@
-"""The process in which a user's code is rehearsed. in_env/rehearsal/script.py is the other end."""
+"""Start the process of a rehearsal, with the compiler or without. in_env/rehearsal/script.py is the other end."""
 
 import contextlib
 import dataclasses

@@ -1,1 +1,1 @@
-"""Run a user's script, whatever its framework. Each framework adds a `rehearsal` module with `install(session)`."""
+"""Run a user's script, whatever its framework. Each framework's folder here has `install(session)`."""

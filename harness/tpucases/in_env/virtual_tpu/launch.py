@@ -139,6 +139,7 @@ class Listener:
     # Only JAX's asks these.
 
     judges = True  # while it does not, a program goes straight to the CPU
+    wants_sizes = True  # of a program that libtpu has compiled in this process
 
     def starting(self) -> ContextManager[None]:
         """Around the start of the backend."""

@@ -1,4 +1,4 @@
-"""The virtual TPU stands on private names of its framework, which any release may take away."""
+"""The self-test: whether a release still has each private name of its framework that the virtual TPU uses."""
 
 import importlib
 import operator

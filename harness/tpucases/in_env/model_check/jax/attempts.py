@@ -1,4 +1,4 @@
-"""A model's steps, traced for a batch of any size: those of Keras on JAX, or a function of the user's own."""
+"""Trace a step of Keras on JAX, or the user's own, for a batch that is only described, and have it judged."""
 
 import itertools
 import math

@@ -1,4 +1,4 @@
-"""What the core asks of a framework: its imports, its rig, and the control that runs before any case."""
+"""What a check's process needs of JAX: its imports, its rig, and the control that runs before any case."""
 
 import contextlib
 import importlib
@@ -23,6 +23,8 @@ _SHARED = (
 
 
 class _Listener(CaseListener):
+    wants_sizes = False  # a case that needs them asks for them, and no other should fail for their lack
+
     def may_execute(self, program: Program) -> bool:
         """JAX asks as it compiles, and a case that has libtpu may compile a large program only to read its memory."""
         return program.has_compiler or super().may_execute(program)

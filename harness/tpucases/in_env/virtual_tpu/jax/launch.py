@@ -103,6 +103,8 @@ class JaxProgram(Program):
         except Exception as error:
             self._error = error
             return Compiled(error=str(error))
+        if not self.listener.wants_sizes:
+            return Compiled(dict.fromkeys(_SIZES, 0))
         stats = executable.get_compiled_memory_stats()
         sizes = {part: getattr(stats, f"{field}_size_in_bytes") for part, field in _SIZES.items()}
         return Compiled(sizes, executable.cost_analysis().get("flops", 0))

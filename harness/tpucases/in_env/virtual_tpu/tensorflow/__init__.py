@@ -1,4 +1,4 @@
-"""The virtual TPU: TensorFlow's real TPU code, the TPU compiler if there is one, and the CPU in place of the chip."""
+"""TensorFlow's virtual TPU."""
 
 import tensorflow as tf
 
