@@ -2,6 +2,7 @@
 
 import pytest
 
+from tpucases.catalog import by_id
 from tpucases.catalog.reader import read_case
 
 WAIT = "import time\nrig.deadline(0.3)\ntime.sleep(600)"
@@ -119,3 +120,9 @@ def test_what_is_quoted_names_no_folder_of_this_machine(runner, write_case, tmp_
     observation = runner.run(read_case(path, "other"), "broken").observation
     assert observation.message == "<scratch> <cases>/sample.py <python>/tensorflow/__init__.py"
     assert str(tmp_path) not in observation.traceback
+
+
+def test_memory_that_a_check_has_freed_is_no_growth(runner):
+    """Its 75 images pass through one at a time. With what the allocator keeps, they took from 76 to 156 MB."""
+    outcomes = [runner.run(by_id("host_out_of_memory"), "fixed") for _ in range(3)]
+    assert max(one.observation.memory_growth_mb for one in outcomes) < 75

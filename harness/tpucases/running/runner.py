@@ -135,6 +135,7 @@ class Runner:
             fresh=self._framework.needs_fresh_interpreter(case.env),
             isolate="network" not in case.needs,
             libtpu_lock="libtpu-lock" in case.needs,
+            measures_memory=case.symptom.kind == "memory",
             lent=lent,
             project=project,
         )

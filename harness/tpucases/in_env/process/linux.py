@@ -10,6 +10,7 @@ from typing import Any, Dict, List
 CLONE_NEWNS = 0x20000
 CLONE_NEWNET = 0x40000000
 
+_M_MMAP_THRESHOLD = -3
 _LIBC = ctypes.CDLL(None, use_errno=True)
 _CLONE_NEWUSER = 0x10000000
 _PR_SET_PDEATHSIG = 1
@@ -78,6 +79,12 @@ def memory_now() -> Dict[str, int]:
         return {}
     with open("/proc/self/status") as file:
         return {line.split(":")[0]: int(line.split()[1]) for line in file if line.endswith(" kB\n")}
+
+
+def give_back_large_blocks() -> None:
+    """glibc keeps freed blocks for each thread, so a process that holds 50 MB can seem to have grown by 150."""
+    if hasattr(_LIBC, "mallopt"):
+        _LIBC.mallopt(_M_MMAP_THRESHOLD, 2**20)
 
 
 def memory_growth_mb(before: Dict[str, int]) -> int:

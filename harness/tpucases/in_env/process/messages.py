@@ -152,6 +152,7 @@ class CheckRequest(Message):
     fresh: bool = False  # whether it needs a new interpreter
     isolate: bool = True
     libtpu_lock: bool = False
+    measures_memory: bool = False  # whether its verdict rests on its growth
     lent: Dict[str, str] = field(default_factory=dict)  # paths in other environments
     project: List[str] = field(default_factory=list)  # the folders from which a user's case imports
     tmp: str = ""

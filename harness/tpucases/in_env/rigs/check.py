@@ -16,7 +16,7 @@ from typing import Any, NoReturn
 import numpy as np
 
 from ..process.collector import collector_spared
-from ..process.linux import adopt_orphans, memory_growth_mb, memory_now
+from ..process.linux import adopt_orphans, give_back_large_blocks, memory_growth_mb, memory_now
 from ..process.messages import CheckRequest, Deadline, Ended, Evidence, Loading, Message, decode, encode
 from .rig import EndOfCheck, Rig, RigError, Tell
 
@@ -41,6 +41,8 @@ def main(request_json: str, descriptor: str) -> NoReturn:
     tempfile.tempdir = None
     np.random.seed()  # or every fork draws the same numbers
     rig = entry.rig_for(request, tell)
+    if request.measures_memory:
+        give_back_large_blocks()
     memory, started = memory_now(), time.monotonic()
     tell(Deadline(request.timeout))
     tell(Evidence("cpu"))

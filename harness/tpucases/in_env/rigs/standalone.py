@@ -8,7 +8,7 @@ import tempfile
 import traceback
 from typing import Any, Callable, Dict, List, NoReturn
 
-from ..process.linux import memory_growth_mb, memory_now
+from ..process.linux import give_back_large_blocks, memory_growth_mb, memory_now
 from ..process.messages import CheckRequest, Compared, Deadline, Message, Note
 from ..process.network import enter_private_network
 
@@ -25,6 +25,8 @@ def run_alone(rig_class: Any, checks: Dict[str, Callable[[Any], None]], memory_l
             print(event.text, file=sys.stderr)
 
     check = checks[sys.argv[1] if len(sys.argv) > 1 else "broken"]
+    if memory_limit_mb:
+        give_back_large_blocks()
     folder, before = tempfile.mkdtemp(), memory_now()
     os.chdir(folder)
     try:
