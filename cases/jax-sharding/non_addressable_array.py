@@ -5,7 +5,7 @@ Printing, saving or converting a sharded array works on one host, and fails on t
 
 Fix: gather it with `process_allgather`, which every host must call, or read this host's `addressable_shards`.
 
-Unconfirmed: two processes with CPU devices stand in for the hosts.
+Unconfirmed: two processes with CPU devices take the place of the hosts.
 """
 
 import subprocess

@@ -1,8 +1,8 @@
 """Only instances of `keras.Layer` can be added to a Sequential model, with a hub.KerasLayer
 
 Cause: from TensorFlow 2.16, `tf.keras` is Keras 3, while TensorFlow Hub's layer is still built on Keras 2 (the tf-keras
-package). The two share no classes, so a model of one cannot hold a layer of the other. A plain Keras 2 layer stands in
-for Hub's here. Transformers' TensorFlow models are Keras 2 as well, and so refuse a Keras 3 optimizer.
+package). The two share no classes, so a model of one cannot hold a layer of the other. A plain Keras 2 layer takes the
+place of Hub's here. Transformers' TensorFlow models are Keras 2 as well, and so refuse a Keras 3 optimizer.
 
 Fix: build the whole model with Keras 2: import `tf_keras`, or set `TF_USE_LEGACY_KERAS=1` before importing TensorFlow.
 

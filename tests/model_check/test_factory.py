@@ -7,6 +7,7 @@ import pytest
 
 from tpucases import TpucasesError, check
 from tpucases.cutting.factory import source_for
+from tpucases.model_check.request import ModelRequest, model_for
 
 
 def built(source, **given):
@@ -156,3 +157,10 @@ def test_a_file_may_be_written_for_a_newer_python_than_the_harnesss(tmp_path):
         "import jax, numpy\ndef build[T](): return lambda w, x: w + x.sum(), 1.0, numpy.ones([1, 2])\nloss = 1 / 0"
     )
     assert check(f"{tmp_path}/train.py:build").verdict == "traced"
+
+
+@pytest.mark.parametrize(("start", "encoding"), [("", "utf-8-sig"), ("# coding: latin-1", "latin-1")])
+def test_the_file_is_decoded_as_python_would(tmp_path, start, encoding):
+    (tmp_path / "train.py").write_bytes(f"{start}\r\ndef build():\r\n    return 'caf\xe9'\r\n".encode(encoding))
+    exec(model_for(f"{tmp_path}/train.py:build", ModelRequest()).source, names := {})
+    assert names["build"]() == "caf\xe9"

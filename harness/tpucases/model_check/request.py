@@ -1,6 +1,7 @@
 """What the user asked `check` for, refused early if it cannot be done."""
 
 import contextlib
+import importlib.util
 import os
 import re
 import zipfile
@@ -15,7 +16,6 @@ from ..in_env.model_check.examples import described
 from ..in_env.model_check.messages import Model
 from ..in_env.process.channel import RefusalError
 from ..rehearsal.request import Request
-from ..rehearsal.scripts import read_script
 
 LARGEST_BATCH = 2**20
 _FORMATS = "Give a .keras file, an .h5 file, a SavedModel's folder, or file.py:function."
@@ -68,12 +68,19 @@ def model_for(given: str | os.PathLike[str] | None, request: ModelRequest) -> Mo
         data = None if request.data is None else described(request.data)
     except RefusalError as error:
         raise TpucasesError(str(error)) from error
-    source, is_cut = read_script(path).text if function else "", False
+    source, is_cut = _source_of(path) if function else "", False
     with contextlib.suppress(SyntaxError, ValueError, RecursionError):  # the environment's Python may know the syntax
         source, is_cut = source_for(source, function), True
     shapes = parse_shapes(request.input_shape)
     said = request.step, shapes, request.loss, request.optimizer, request.trust, data
     return Model(path, function, source, is_cut, *said)
+
+
+def _source_of(path: str) -> str:
+    try:
+        return importlib.util.decode_source(Path(path).read_bytes())
+    except (OSError, SyntaxError, UnicodeDecodeError) as error:
+        raise TpucasesError(f"Cannot read {path} as Python: {error}. Save it in UTF-8.") from error
 
 
 def parse_shapes(given: Shape | Sequence[Shape] | None) -> list[tuple[list[int], str | None]]:
