@@ -102,6 +102,19 @@ def test_a_models_real_programs_go_through_the_compilers_process(use, jax, tmp_p
     assert package.check(f"{SCRIPTS}/on_jax/models.py:classifier", python=jax).verdict == "ok"
 
 
+@pytest.mark.slow
+def test_the_search_for_a_batch_runs_the_factory_once(use, tmp_path):
+    use("cpu")
+    (tmp_path / "flat.py").write_text(
+        "import keras\ndef model():\n    print('made')\n"
+        "    return keras.Sequential([keras.Input([2**16]), keras.layers.Dense(8)])"
+    )
+    said = []
+    search = package.check(f"{tmp_path}/flat.py:model", max_batch=True, progress=said.append).max_batch
+    assert search.fits < search.too_large <= 1.07 * search.fits and search.needed_bytes <= 15.75 * 2**30
+    assert said.count("| made") == 1
+
+
 ACTS = [("refuse", "fails", "hbm_out_of_memory"), ("abort", "fails", "compiler_abort"), ("hang", "unknown", None)]
 ONE_STEP = """import tensorflow as tf
 strategy = tf.distribute.TPUStrategy(tf.distribute.cluster_resolver.TPUClusterResolver.connect())

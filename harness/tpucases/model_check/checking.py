@@ -85,8 +85,9 @@ def _check(file: str | os.PathLike[str] | None, live: Any, request: ModelRequest
     model = model_for(file, request)
     path = Path(model.path or "the model").absolute()
     framework, version = choose_framework(None, {"tf": request.tf, "jax": request.jax})
+    script = read_script(path) if model.function else Script(path, None, "")  # its secrets are masked from here on
     if model.path and not version:
-        framework = (read_script(path) if model.function else Script(path, None, "")).framework()
+        framework = script.framework()
     if not request.replicas:
         require_recent(framework, framework.oldest_for_check, version, request.pins)
     python = framework.releases.python(None if request.python is None else Path(request.python), version, request.pins)

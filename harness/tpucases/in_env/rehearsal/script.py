@@ -35,7 +35,7 @@ def main(channel: Channel) -> None:
     session.tell(this_environment({}))
     for gap in gaps:
         session.tell(Note(f"The script ran unprotected: {gap}."))
-    advice = "Try fewer --cores, or less data."
+    advice = "Check it on a machine with more." if request.generated else "Try fewer --cores, or less data."
     guard_memory(lambda taken: session.give_up(f"The script took {taken}, and was stopped. {advice}"))
     catches = Catches(session)
     loops = Loops(session, catches.watch)
