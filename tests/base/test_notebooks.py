@@ -1,12 +1,13 @@
 """How a notebook's magics are read, for `scan` and `rehearse` alike."""
 
 import ast
+import json
 import time
 
 import pytest
 from IPython.core.inputtransformer2 import TransformerManager
 
-from tpucases.base.notebooks import as_python, written_file
+from tpucases.base.notebooks import as_python, code_cells, written_file
 
 
 @pytest.mark.parametrize(
@@ -49,6 +50,12 @@ def test_a_cell_means_what_it_does_to_ipython(cell):
 def test_code_keeps_its_line_and_its_column(cell):
     (name,) = [node for node in ast.walk(ast.parse(as_python(cell))) if getattr(node, "id", "") == "step"]
     assert cell.split("\n")[name.lineno - 1][name.col_offset :] == "step()"
+
+
+@pytest.mark.parametrize("top", ["%%time\n", "%%capture out\n%%time\n", "\n%%time\r\n\r\n%%prun -q\r\n"])
+def test_magics_that_wrap_a_cell_leave_its_code_on_its_line(top):
+    text = json.dumps({"cells": [{"cell_type": "code", "source": top + "step()"}]})
+    assert as_python(code_cells(text, "a.ipynb")[1]) == "\n" * top.count("\n") + "step()"
 
 
 def test_a_command_alone_in_its_cell_needs_no_sign():

@@ -20,7 +20,7 @@ MAX_BYTES = 256 * 2**20
 _MOST_FOR_IPYTHON = 20_000  # characters
 
 # These only measure or hide what the rest of their cell does.
-_WRAPPING_MAGIC = re.compile(r"\A(\s*)%%(time|timeit|capture|prun)\b.*")
+_WRAPPING_MAGICS = re.compile(r"\A(?:\s*%%(?:time|timeit|capture|prun)\b.*$)+", re.MULTILINE)
 _CELL_MAGIC = re.compile(r"(?P<blank>\s*)%%(?P<name>\S*)(?P<line>.*)\n?(?P<body>(?s:.*))")
 _BARE_MAGIC = re.compile(r"(\s*)((?:pip3?|conda|cd|ls|pwd|cat|cp|mv|rm|mkdir|env) .*\s*)")  # IPython supplies the %
 _BEFORE_A_MAGIC = r"(?P<before>[ \t]*(?P<target>\w(?:[\w., ]|\[[^][\n]*\])*= *)?)"
@@ -64,7 +64,11 @@ def code_cells(text: str, name: object) -> dict[int, str]:
     except (msgspec.DecodeError, RecursionError) as error:
         raise TpucasesError(f"{name} is not a notebook in UTF-8, or is cut short: {error}. Save it again.") from error
     sources = {n: "".join(cell.source) for n, cell in enumerate(notebook.cells, 1) if cell.cell_type == "code"}
-    return {n: _WRAPPING_MAGIC.sub(r"\1", source.replace("\r\n", "\n")) for n, source in sources.items()}
+    return {n: _unwrapped(source.replace("\r\n", "\n")) for n, source in sources.items()}
+
+
+def _unwrapped(source: str) -> str:
+    return _WRAPPING_MAGICS.sub(lambda found: "\n" * found[0].count("\n"), source)
 
 
 def written_file(source: str) -> tuple[str, str] | None:
