@@ -62,6 +62,7 @@ class Reporter(Listener, abc.ABC):
         return False
 
     def giving_zeros(self, size: int) -> None:
+        self._session.gave_zeros = True
         if size > 2 * self._session.request.host_bytes:
             results = f"results of {size / 2**30:.0f} GiB"
             self._session.give_up(f"The script was stopped at {results}, which this machine cannot hold.")

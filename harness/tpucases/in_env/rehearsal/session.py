@@ -40,6 +40,7 @@ class Session:
         self.keras_step: Optional[str] = None  # such as train_step, while Keras runs one
         self.keras_version: Optional[str] = None  # of the Keras that last did
         self.made_up: Set[str] = set()  # the kinds of thing that stand-ins have made up so far
+        self.gave_zeros = False  # whether a program has, in place of its results
         self.on_skipped_download: List[Callable[[str], None]] = []  # each is given the shell's command
         self.reporters: Dict[str, Any] = {}  # by framework, once it is hooked
         self._keras_calls, self._keras_has_stepped = 0, False
@@ -54,6 +55,11 @@ class Session:
     def is_scripts_process(self) -> bool:
         """A data loader's process does not speak for the script."""
         return os.getpid() == self._pid
+
+    @property
+    def has_real_values(self) -> bool:
+        """Whether a step's inputs come from the user's own data and weights. A replayed result once did too."""
+        return not (self.gave_zeros or self.made_up)
 
     def tell(self, message: Message) -> None:
         if self.is_scripts_process:

@@ -60,7 +60,7 @@ class Program(abc.ABC):
         if self._may_execute():
             self.executions += 1
             try:
-                return self.listener.execute_first(self, call) if self.executions == 1 else self.execute(call)
+                return self.listener.execute(self, call)
             except LimitError as limit:
                 self.listener.cannot(limit, self)
         self.listener.giving_zeros(self._bytes_of_zeros())
@@ -122,7 +122,8 @@ class Listener:
     def may_execute(self, program: Any) -> bool:
         return True
 
-    def execute_first(self, program: Any, call: Any) -> Any:
+    def execute(self, program: Any, call: Any) -> Any:
+        """`program.executions` counts this call already."""
         return program.execute(call)
 
     def giving_zeros(self, size: int) -> None:

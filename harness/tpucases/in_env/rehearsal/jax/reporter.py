@@ -67,8 +67,9 @@ class JaxReporter(Reporter):
             return False
         return True
 
-    def execute_first(self, program: JaxProgram, call: Call) -> Any:
-        return self._comparer.execute(program, call) if self._comparer.is_worth_it(program) else program.execute(call)
+    def execute(self, program: JaxProgram, call: Call) -> Any:
+        compares = program.executions == 1 and self._comparer.is_worth_it(program)
+        return self._comparer.execute(program, call) if compares else program.execute(call)
 
     def cannot_analyse(self, name: str, for_cpu: bool) -> None:
         of_the_cpu = "described the CPU's program, as there is no TPU compiler to ask"

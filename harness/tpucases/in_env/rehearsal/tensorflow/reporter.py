@@ -60,7 +60,8 @@ class TensorFlowReporter(Reporter):
             layer, place = self._origins.named_in(str(error), program.step.graph)
             self._reject(program, str(error), None, layer, place)
 
-    def execute_first(self, program: TensorFlowProgram, call: Call) -> Any:
-        twin = functools.partial(rounding.twin_of, program.step, program.functions.library, call[0], self._origins)
-        self._rounding.compare(self.name(program), twin)
+    def execute(self, program: TensorFlowProgram, call: Call) -> Any:
+        if program.executions == 1:
+            twin = functools.partial(rounding.twin_of, program.step, program.functions.library, call[0], self._origins)
+            self._rounding.compare(self.name(program), twin)
         return program.execute(call)
