@@ -41,7 +41,7 @@ def fixed(rig):
     rig.compare(steps_trained(strategy, batches), 5)
 
 
-SIGNS = ["may-follow-count"]
+SIGNS = ["data-runs-out", "may-follow-count"]
 SOURCES = [
     "https://github.com/keras-team/keras-io/issues/285",
     "https://github.com/tensorflow/tensorflow/issues/64476",

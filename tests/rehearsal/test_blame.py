@@ -24,10 +24,10 @@ strategy = tf.distribute.TPUStrategy(tf.distribute.cluster_resolver.TPUClusterRe
         "raise ValueError('No accelerator found. Please run on a TPU or GPU')",
     ],
 )
-def test_a_guess_is_no_verdict(tpucases, tmp_path, code):
+def test_a_guess_names_no_case(tpucases, tmp_path, code):
     (tmp_path / "keras_train.py").write_text(code)
     answer = json.loads(tpucases("rehearse", "keras_train.py", "--json").stdout)
-    assert (answer["verdict"], answer["findings"]) == ("unknown", [])
+    assert [one["case"] for one in answer["findings"]] in ([], [None])
     guessed = json.loads(tpucases("explain", "--json", input=answer["traceback"]).stdout)["guesses"]
     assert any(guess["line"] for guess in guessed)
 
@@ -70,7 +70,7 @@ def test_so_is_a_hook_that_trips_later(rehearse):
 
 def test_but_not_a_wrong_argument_that_a_hook_hands_on(rehearse):
     answer, _ = rehearse("import tensorflow as tf\ntf.data.Dataset.range(3).shuffle(3, sead=1)")
-    assert "stopped at train.py:2 with TypeError" in answer.reason
+    assert [(one.line, one.message.partition(":")[0]) for one in answer.findings] == [(2, "TypeError")]
 
 
 def test_a_rounding_check_that_fails_says_that_it_did_not_run(rehearse):

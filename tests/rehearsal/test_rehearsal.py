@@ -3,18 +3,13 @@
 import http.server
 import subprocess
 import sys
-import textwrap
 import threading
-from types import SimpleNamespace
 
-import numpy as np
 import pytest
 
 import tpucases as package
 from tpucases.base.files import PACKAGE
 from tpucases.in_env.rehearsal.firewall import is_refused
-from tpucases.in_env.rehearsal.loops import Loops
-from tpucases.in_env.rehearsal.session import Session
 from tpucases.rehearsal.scripts import read_script
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="a rehearsal needs Linux")
@@ -31,7 +26,13 @@ def test_a_script_that_never_reaches_the_tpu_is_not_ok(rehearse):
 @pytest.mark.parametrize(
     ("code", "verdict", "said"),
     [
-        ("def load():\n    return {}['train']\nload()", "unknown", "at train.py:2 with KeyError"),
+        ("def load():\n    return {}['train']\nload()", "fails", "KeyError: 'train'"),
+        ("\nfor row in None: pass", "fails", "TypeError: 'NoneType' object is not iterable"),
+        ("import os\nos.environ['NO_SUCH_VARIABLE']", "unknown", "a variable that this machine lacks"),
+        ("import os\nassert os.path.exists('/no/such/data')", "unknown", "this machine lacks"),
+        ("import os\nif not os.path.exists('out'): {}[1]\n", "unknown", "this machine lacks"),
+        ("import argparse\nargparse.ArgumentParser().parse_args(['x'])", "unknown", "they go after --"),
+        ("import threading, time\nthreading.Thread(target=lambda: time.sleep(0.3) or [][1]).start()", "fails", "Index"),
         ("\nopen('/no/such/data.csv')", "unknown", "at train.py:2 with FileNotFoundError"),
         ("\nimport no_such_package", "unknown", "--python names"),
         ("\ndef broken(:", "unknown", "at train.py:2 with SyntaxError"),
@@ -39,10 +40,11 @@ def test_a_script_that_never_reaches_the_tpu_is_not_ok(rehearse):
         ("\nraise ValueError('Please provide a TPU Name to connect to.')", "fails", "tpu_name_missing"),
     ],
 )
-def test_an_exception_is_a_finding_only_if_it_is_a_known_one(rehearse, code, verdict, said):
+def test_an_exception_is_a_finding_unless_this_machine_may_be_its_cause(rehearse, code, verdict, said):
     answer, _ = rehearse(code)
     assert answer.verdict == verdict
-    assert said in (answer.reason or answer.findings[0].case)
+    assert said in (answer.reason or answer.findings[0].case or answer.findings[0].message)
+    assert (answer.traceback or "").rstrip() in repr(answer)
     assert "harness" not in (answer.traceback or "")
     assert [(found.file, found.line) for found in answer.findings] == [("train.py", 2)][: verdict == "fails"]
 
@@ -199,7 +201,7 @@ def test_a_notebooks_magics(rehearse, precious):
     assert printed == ["['main.py', '--rate', '0.5']", "quick ['a'] 2"]
     assert [note for note in answer.notes if "installs nothing" not in note] == []
     assert len(answer.notes) == 2
-    assert "at train.ipynb, cell 8, line 4 with ZeroDivisionError" in answer.reason
+    assert "train.ipynb, cell 8, line 4: ZeroDivisionError" in repr(answer)
     assert "return 1 / 0" in answer.traceback
 
 
@@ -233,58 +235,3 @@ def test_the_environment_follows_the_script(tmp_path, code, framework):
     (tmp_path / "model.py").write_text("from flax import nnx")
     (tmp_path / "train.py").write_text(code)
     assert read_script(tmp_path / "train.py").framework().name == framework
-
-
-def looped(code, steps=3):
-    """What each step of this code is given, and the lines that are said not to be reached."""
-    told, given, shapes = [], [], set()
-    session = Session(SimpleNamespace(steps=steps), SimpleNamespace(tell=told.append))
-
-    def step(value):
-        if np.shape(value) not in shapes:
-            shapes.add(np.shape(value))
-            session.compiling("step", [])
-        session.ran()
-        given.append(np.size(value) if np.ndim(value) else value)
-
-    loops = Loops(session)
-    exec(loops.compile(textwrap.dedent(code), "/home/train.py"), {"step": step, "np": np})
-    loops.report()
-    return given, [place.line for one in told for place in getattr(one, "not_reached", ())]
-
-
-GENERATOR = "def batches():\n    for i in range(0, 803, 8):\n        yield np.ones(803)[i : i + 8]\n"
-
-
-@pytest.mark.parametrize(
-    ("code", "given", "not_reached"),
-    [
-        ("for i in range(10**9): step(i)\nstep('after')", [0, 1, 2, 10**9 - 1, "after"], []),
-        ("i = 0\nwhile True:\n    step(i)\n    i += 1\n    if i == 500: step('never')", [0, 1, 2], [5]),
-        ("for i in range(0, 803, 8): step(np.ones(803)[i : i + 8])", [8, 8, 8, 3], []),
-        (GENERATOR + "for i, batch in enumerate(batches()): step(batch)", [8, 8, 8, 3], []),
-        ("for e in range(99):\n    for i in range(99): step(e)", [0] * 4 + [1] * 4 + [2] * 4, []),
-        ("for i in range(1, 101):\n    step(i)\n    if i % 50 == 0: step('test')", [1, 2, 3, 100, "test"], []),
-        ("for size in [1, 1, 1, 1, 1, 9, 1]: step(np.ones(size))", [1, 1, 1, 1, 1, 9, 1], []),
-        ("total = 0\nfor i in range(999): total += 1\nstep(total)", [999], []),
-        ("for i in range(1, 99): step(np.ones(i))", [*range(1, 12), 98], []),
-    ],
-)
-def test_a_training_loop_is_left_once_it_shows_nothing_new(code, given, not_reached):
-    assert looped(code) == (given, not_reached)
-
-
-@pytest.mark.parametrize(
-    ("made_up", "items", "turns"),
-    [("count", "enumerate(range(99))", 13), ("count", "range(99)", 99), ("values", "enumerate(range(99))", 99)],
-)
-def test_a_long_loop_with_no_step_is_left_only_over_made_up_records(monkeypatch, made_up, items, turns):
-    monkeypatch.setattr("tpucases.in_env.rehearsal.loops._DAWDLING_SECONDS", -1)
-    session, seen = Session(SimpleNamespace(steps=3), SimpleNamespace(tell=lambda _: None)), []
-    session.stand_in("records", "", made_up)
-    exec(Loops(session).compile(f"for item in {items}: seen.append(item)", "/home/train.py"), {"seen": seen})
-    assert len(seen) == turns
-
-
-def test_steps_raises_the_bound():
-    assert looped("for i in range(999): step(i)", steps=20)[0] == [*range(20), 998]

@@ -2,13 +2,11 @@
 
 from types import SimpleNamespace
 
-import numpy as np
 import pytest
 from playwright.sync_api import expect
 
 from tpucases.in_env.process.messages import Plan
 from tpucases.in_env.rehearsal import messages as told
-from tpucases.in_env.rehearsal.batches import few_batches
 from tpucases.rehearsal.display import write_page
 from tpucases.rehearsal.judging import Judge
 from tpucases.upgrades.scripts import compare_rehearsals
@@ -46,7 +44,12 @@ def answer(*messages, keras="3.16.0", compiler="an address"):
         ([STEP, fits(1)], "ok"),
         ([STEP, fits(1), told.NotExecuted("train_step", "it is too slow")], "ok"),
         ([STEP, fits(1), told.Unsure("It cannot.")], "unknown"),
-        ([STEP, fits(1), told.ScriptEnded("KeyError: 1", ["KeyError"])], "unknown"),
+        ([STEP, fits(1), told.ScriptEnded("KeyError: 1", ["KeyError"])], "fails"),
+        ([STEP, fits(1), told.Shortened("It was cut."), told.ScriptEnded("KeyError: 1", ["KeyError"])], "unknown"),
+        ([STEP, fits(1), told.Replayed(9, PLACE, 1), told.ScriptEnded("KeyError: 1", ["KeyError"])], "unknown"),
+        ([STEP, fits(1), told.Shortened("It was cut."), STEP, TOO_LARGE], "fails"),
+        ([STEP, fits(1), told.NotReached([PLACE], None)], "ok"),
+        ([STEP, fits(1), told.NotReached([PLACE], PLACE)], "unknown"),
         ([STEP, TOO_LARGE, told.ScriptEnded("KeyError: 1", ["KeyError"])], "fails"),
     ],
 )
@@ -83,7 +86,7 @@ def given(*made_up):
 
 ON_HOST, ON_TPU = told.Trained(False, True, PLACE), told.Trained(True, True, PLACE)
 UNSUPPORTED = told.Unsupported("AdjustHue", None, None, PLACE)
-LATE = told.ScriptEnded("KeyError: 1", ["KeyError"])
+LATE = told.ScriptEnded("OSError: 1", ["OSError"])
 
 
 @pytest.mark.parametrize(
@@ -170,9 +173,3 @@ def test_the_page_has_the_findings_and_a_bar_for_each_program(visit, tmp_path):
     expect(page.locator(".evidence")).to_contain_text("Nothing in this rehearsal was executed on TPU hardware")
     shares = page.locator(".bar").evaluate_all("bars => bars.map(bar => bar.firstChild.offsetWidth / bar.offsetWidth)")
     assert shares == pytest.approx([0.25, 1], abs=0.01)
-
-
-@pytest.mark.parametrize(("rows", "steps", "kept"), [(1000, None, 3 * 32 + 8), (40, None, 40), (1000, 2, 64)])
-def test_arrays_keep_a_few_batches_and_their_short_one(rows, steps, kept):
-    few = few_batches(({"x": np.ones([rows, 2])}, np.ones(rows)), 3, steps, 1, 32, count=False)
-    assert (len(few.data[0]["x"]), len(few.data[1])) == (kept, kept)

@@ -42,6 +42,7 @@ class ModelRequest(Request):
     # These are for a whole script.
     cores: None = field(default=None, init=False)
     steps: int = field(default=3, init=False)
+    budget: None = field(default=None, init=False)
     stand_in: bool = field(default=False, init=False)
     maps: None = field(default=None, init=False)
 

@@ -1,11 +1,13 @@
-"""What is to blame for an error: a known failure, a stand-in, something that this machine lacks, or none of them."""
+"""What is to blame for an error: a known failure, the rehearsal, something that this machine lacks, or the script."""
 
 import re
+from collections.abc import Collection
+from dataclasses import dataclass, field
 
 from ..catalog import by_id
 from ..explanation import explain
-from ..in_env.rehearsal.messages import Orders, ScriptEnded
-from .answer import StandIn, line_of
+from ..in_env.rehearsal.messages import Orders, ScriptEnded, Suspects
+from .answer import Line, StandIn, line_of
 from .request import NO_NETWORK
 
 # As tf.data and tfds say it.
@@ -15,8 +17,24 @@ _NO_DATA = re.compile(
 )
 # What is missing on this machine may well be there on the TPU's.
 _OF_THIS_MACHINE = {"OSError", "NotFoundError", "PermissionDeniedError", "MemoryError", "SystemExit", "SyntaxError"}
-_OF_THE_CODE_ALONE = re.compile(r"(Name|Import|Syntax|Indentation)Error|AttributeError: (?!'NoneType')")
+_OF_ITS_SETUP = {"ImportError", "EOFError", "CalledProcessError", "BrokenExecutor", "BadZipFile", "UnpicklingError"}
+# With no case, these come from the CPU that stands in for the chip as likely as from the script.
+_OF_A_RUNTIME = {"JaxRuntimeError", "XlaRuntimeError", "UnimplementedError", "InternalError", "ResourceExhaustedError"}
+_OF_A_RUNTIME |= {"UnavailableError", "UnknownError", "DeadlineExceededError", "UnauthenticatedError", "LimitError"}
+_NAMES_A_LACK = re.compile(
+    r"(?i)(file|directory|folder|path|checkpoint|dataset|package|module|model)\b.{0,200}\b(not found|not exist|missing)"
+    r"|no such (file|dir)|(cannot|can't|could not|couldn't|unable to|failed to) (find|locate|open|load|connect|download)"
+    r"|not (be )?installed|pip install|credential|api.?key|access token|\blog ?in\b|not configured|disk space"
+)
+_NAMES_A_HOOK = re.compile(r"_tpucases_|tpucases_in_env|EagerPyFunc|device:CPU:[1-9]|XLA_CPU|platform.{0,3}cpu")
+# No number and no count of records is behind these, unless their message speaks of sizes.
+_OF_THE_CODE = {"NameError", "AttributeError", "TypeError", "NotImplementedError", "ImportError", "SyntaxError"}
+_OF_SIZES = re.compile(r"(?i)NoneType|shape|dimension|size|empty|dtype|length|0-d|associated with a value")
+_OF_ABSENCE = re.compile(r"(?i)None|empty|zero|at least one|\b0\b|associated with a value|not defined")
+_OF_VALUES = re.compile(r"(?i)\bnan\b|\binf\b|assert|not in \[|already exists|outdated checkpoint|Condition x")
+_OF_SHARED_RESULTS = re.compile(r"(?i)\bdeleted\b|\bdonat")  # replayed calls give one array again and again
 USE_MAP = "--map PREFIX=FOLDER serves a few real files in place of a bucket or a folder."
+MORE_STEPS = "--steps executes more calls of each program."
 _OF_DATA = frozenset({"values", "count", "shape"})
 _SHAPE = frozenset({"shape"})
 
@@ -36,6 +54,13 @@ class StandIns:
     @property
     def listed(self) -> list[StandIn]:
         return [one for one, _ in self._given.values()]
+
+    def at(self, lines: Collection[Line | None]) -> "StandIns":
+        """Only those that were given at these lines."""
+        some = StandIns()
+        some._given = {key: given for key, given in self._given.items() if line_of(given[0]) in lines}
+        some.lacking = self.lacking
+        return some
 
     def behind_any_error(self) -> str:
         """Those that have made something up, in words. Empty if there are none."""
@@ -57,36 +82,102 @@ def kinds_that_provoke(case: str | None) -> frozenset[str]:
     return frozenset(kind for kind in _OF_DATA if f"may-follow-{kind}" in by_id(case).signs) if case else _SHAPE
 
 
-def case_of(ended: ScriptEnded, framework: str | None, stand_ins: StandIns) -> str | None:
-    """None unless the TPU's machine would meet it too."""
+@dataclass(frozen=True)
+class Departures:
+    """How the rehearsal has differed from a real run."""
+
+    stand_ins: StandIns = field(default_factory=StandIns)
+    cut: str = ""  # the first loop that was, in words
+    replayed: bool = False
+    decided: Line | None = None  # the first branch that replayed values may have decided
+
+
+def case_of(ended: ScriptEnded, framework: str | None, stand_ins: StandIns) -> tuple[str | None, bool]:
+    """The case that `explain` names, never a guess, and whether the TPU's machine would meet it too."""
     if NO_NETWORK.search(ended.traceback) or _NO_DATA.search(ended.message):
-        return None
+        return None, False
     explained = explain(ended.traceback, framework=framework)
-    case = next((match.case for match in explained.matches[:1] if match.role == "cause"), None)  # never a guess
+    case = next((match.case for match in explained.matches[:1] if match.role == "cause"), None)
     is_hidden = explained and explained.search_for
     if not case or is_hidden or explained.elsewhere or _OF_THIS_MACHINE & set(ended.error_classes):
-        return None
+        return case, False
     for_lack_of_data = stand_ins.lacking and kinds_that_provoke(case)
-    return None if for_lack_of_data or "not-installed" in by_id(case).signs else case
+    return case, not for_lack_of_data and "not-installed" not in by_id(case).signs
 
 
-def why(ended: ScriptEnded, request: Orders, stand_ins: StandIns, shortened: bool) -> str:
-    """The rest of a sentence that names an error with no case, and the next step."""
+def excuse_for_case(ended: ScriptEnded, case: str, departures: Departures) -> str:
+    """As `excuse`, for an error that a case knows. It says itself which kinds of thing can provoke it."""
+    kinds = kinds_that_provoke(case)
+    if made_up := departures.stand_ins.behind(case):
+        return f".{may_be_made_up(made_up)}"
+    may_follow_replay = "values" in kinds or _is_of_shared_results(ended, departures)
+    return (_of_the_cut(departures) if "count" in kinds else "") or (
+        of_replay(ended, departures) if may_follow_replay else ""
+    )
+
+
+def excuse(ended: ScriptEnded, request: Orders, departures: Departures) -> str:
+    """The rest of a sentence that names an error with no case: what else can have caused it, and the next step.
+
+    It is empty if the error is the script's own.
+    """
+    suspects, classes = ended.suspects or Suspects(lacking=True), {*ended.error_classes, *ended.earlier_classes}
+    made_up = "" if _is_of_the_code(ended) else departures.stand_ins.behind_any_error()
     if NO_NETWORK.search(ended.traceback) and not request.network:
         return f", because a rehearsal has no network. --network allows downloads. {ways_to_data(request)}"
     if "Read-only file system" in ended.traceback:
         return f": a rehearsal refuses writes there. Have it write in its own folder{_or_the_flag(request)}."
-    if "ModuleNotFoundError" in ended.error_classes:
+    if "ModuleNotFoundError" in classes:
         return ". --python names the environment that has its packages, and --with adds one."
-    of_the_code = bool(_OF_THE_CODE_ALONE.match(f"{ended.error_classes[0]}: {ended.message}"))
-    if stand_ins.lacking and not of_the_code:
-        return f", for lack of data: {stand_ins.lacking}. {ways_to_data(request)}"
-    suspects = "" if of_the_code else stand_ins.behind_any_error()
-    absent = {"FileNotFoundError", "NotFoundError"} & set(ended.error_classes)
+    if departures.stand_ins.lacking and suspects.lacking and not _is_of_the_code(ended):
+        return f", for lack of data: {departures.stand_ins.lacking}. {ways_to_data(request)}"
+    absent = {"FileNotFoundError", "NotFoundError"} & classes
     if absent or _NO_DATA.search(ended.traceback) or NO_NETWORK.search(ended.traceback):
-        return f", for lack of a file. {ways_to_data(request)}" + (f" Made up so far: {suspects}." if suspects else "")
-    cut = " It may rely on a loop or a `fit` that was cut short: --steps runs more." if shortened else ""
-    return f", which is no known TPU failure.{may_be_made_up(suspects)}{'' if of_the_code else cut}"
+        return f", for lack of a file. {ways_to_data(request)}" + (f" Made up so far: {made_up}." if made_up else "")
+    if made_up:
+        return f".{may_be_made_up(made_up)}"
+    return _of_the_setting(ended, suspects, classes) or _of_the_cut(departures) or of_replay(ended, departures)
+
+
+def _of_the_setting(ended: ScriptEnded, suspects: Suspects, classes: set[str]) -> str:
+    if "SyntaxError" in classes:
+        return ". If it is written for a newer Python, --python names one."
+    if "SystemExit" in ended.error_classes:
+        return ", which it chose itself. If it needs arguments, they go after --."
+    if suspects.by_us or classes & _OF_A_RUNTIME or _NAMES_A_HOOK.search(ended.message):
+        return ", which may come of the virtual TPU or a stand-in, and not of the script."
+    is_absence = classes & {"LookupError", "StopIteration"} or _OF_ABSENCE.search(ended.message)
+    asked_in_vain = suspects.asked_the_machine and (suspects.is_explicit or is_absence)
+    if asked_in_vain or classes & (_OF_THIS_MACHINE | _OF_ITS_SETUP) or _NAMES_A_LACK.search(ended.message):
+        return ", which may come of a file, a package or a variable that this machine lacks."
+    for command in suspects.skipped:
+        packages = set(re.findall(r"[a-z][a-z0-9_]{2,}", command.lower().replace("-", "_"))) - {"pip", "install"}
+        is_named = any(re.search(rf"(packages/|'){name}\b", ended.traceback.lower()) for name in packages)
+        if is_named or (command.startswith("%") and "NameError" in classes):
+            return ", which may come of a command of the notebook's that was skipped."
+    return ""
+
+
+def _of_the_cut(departures: Departures) -> str:
+    return departures.cut and f", which may come of cutting {departures.cut}. --budget allows more steps."
+
+
+def of_replay(ended: ScriptEnded, departures: Departures) -> str:
+    """A replayed result has the right shape and type, and a value that the step once gave."""
+    suspects = ended.suspects or Suspects()
+    if departures.decided:
+        return f", after replayed values had decided the branch at {departures.decided}. {MORE_STEPS}"
+    is_of_values = _OF_VALUES.search(ended.message) if suspects.by_framework else not _is_of_the_code(ended)
+    may_be = (suspects.took_old_values and is_of_values) or _is_of_shared_results(ended, departures)
+    return f", which may come of replayed values. {MORE_STEPS}" if may_be else ""
+
+
+def _is_of_shared_results(ended: ScriptEnded, departures: Departures) -> bool:
+    return departures.replayed and bool(_OF_SHARED_RESULTS.search(ended.message))
+
+
+def _is_of_the_code(ended: ScriptEnded) -> bool:
+    return bool(_OF_THE_CODE & set(ended.error_classes)) and not _OF_SIZES.search(ended.message)
 
 
 def may_be_made_up(suspects: str) -> str:

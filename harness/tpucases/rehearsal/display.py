@@ -1,7 +1,7 @@
 """A rehearsal's answer as text, and as a page."""
 
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from ..base import write_atomically
@@ -13,28 +13,33 @@ from .findings import Finding
 from .memory import Memory
 
 _BAR = 20
+_MOST_LISTED = 20
 
 
 def as_text(answer: Rehearsal, width: int = 100) -> str:
     def prose(text: str) -> str:
         return wrapped(text, width)
 
+    compiled = answer.not_checked is None
     parts = [
         prose(f"{answer.verdict}: {headline(answer)}"),
         prose(answer.reason or ""),
-        (answer.traceback or "").rstrip() if answer.verdict == "unknown" else "",
         *with_fixes(answer.findings, "", width),
+        (answer.traceback or "").rstrip(),
         *with_fixes(answer.warnings, "Warning: ", width),
-        "\n".join(
-            f"{memory_bar(one.memory, answer.not_checked is None)}  {program_as_text(one)}" for one in answer.programs
-        ),
+        "\n".join(_first([f"{memory_bar(one.memory, compiled)}  {program_as_text(one)}" for one in answer.programs])),
         "\n".join(map(prose, _stand_ins(answer.stand_ins))),
         "\n".join(map(prose, answer.notes)),
-        prose(f"Not reached: {'; '.join(map(str, answer.not_reached))}." if answer.not_reached else ""),
+        prose(f"Not reached: {'; '.join(_first(answer.not_reached))}." if answer.not_reached else ""),
         prose(what_ran(answer)),
         prose(answer.not_checked or ""),
     ]
     return printable("\n\n".join(filter(None, parts)))
+
+
+def _first(items: Sequence[object]) -> list[str]:
+    """The page and the JSON have them all."""
+    return [*map(str, items[:_MOST_LISTED]), *([f"and {len(items) - _MOST_LISTED} more"] if items[_MOST_LISTED:] else [])]
 
 
 def write_page(folder: Path, answer: Rehearsal) -> None:

@@ -1,6 +1,7 @@
 """From what a rehearsed script's process tells to findings, programs and a verdict."""
 
 import contextlib
+import dataclasses
 import os
 from collections.abc import Callable
 from typing import cast
@@ -24,6 +25,10 @@ _NEVER_REACHED = (
     "The script ran nothing on the TPU, so there is nothing to judge. In TensorFlow, build the model inside a "
     "TPUStrategy's scope and train it. In JAX, call a function under jax.jit."
 )
+_PASSED_BY = (
+    "The script did not come to its work for the TPU at {}, as a real run might. --steps executes more calls of each "
+    "program, and --budget allows more steps before a loop is cut."
+)
 _ON_THE_HOST = "The script makes a TPUStrategy, but this trains outside it, on the host's CPU."
 
 
@@ -45,7 +50,11 @@ class Judge:
         self._training: list[told.Trained] = []
         self._traceback: str | None = None
         self.stopped_at: Line | None = None  # at the script's top level, if an exception ended it
-        self._shortened, self._python = False, "unknown"
+        self._python = "unknown"
+        self._departures = blame.Departures(self._stand_ins)
+        self._seconds_to_execute: float | None = None
+        self._rests_on_replay = False
+        self.too_long_in_full = False
 
     def hear(self, message: core.Message) -> None:
         match message:
@@ -93,16 +102,28 @@ class Judge:
                 self._warn(self._placed(msgspec.structs.replace(warning, fix=fix or warning.fix), place))
             case told.Unsure(reason):
                 self.doubt(reason)
-            case told.Shortened(text, place, not_reached):
-                self._shortened = True
-                self._not_reached += filter(None, map(self._line, not_reached))
-                self._note(f"{self._line(place)}: {text}" if place and text else text)
+            case told.Shortened(text, place):
+                cut = self._departures.cut or f"the loop{self._at(place)}"
+                self._departures = dataclasses.replace(self._departures, cut=cut)
+                self._note(f"{self._line(place)}: {text}" if place else text)
+            case told.NeverEnds(method, has_callbacks, place):
+                self._judge_endless(method, has_callbacks, place)
+            case told.Replayed():
+                self._note_replay(message)
+            case told.TooLongInFull():
+                self.too_long_in_full = True
+            case told.NotReached(lines, device_code):
+                self._not_reached += filter(None, map(self._line, lines))
+                if device_code:
+                    self.doubt(_PASSED_BY.format(self._line(device_code)))
+            case told.ThreadFailed(error):
+                self._judge_exception(error, "A thread of the script")
             case core.Described(python):
                 self._python = python
             case core.Note(text):
                 self._note(text)
             case told.ScriptEnded(traceback) if traceback:
-                self._judge_exception(message)
+                self._judge_exception(message, "The script")
             case told.ScriptEnded(before_any_step=True) if self._stand_ins.lacking and not self._doubts:
                 ways = blame.ways_to_data(self._request)
                 self.doubt(f"The script ended before any step, for lack of data: {self._stand_ins.lacking}. {ways}")
@@ -110,6 +131,12 @@ class Judge:
     def doubt(self, reason: str) -> None:
         if reason not in self._doubts:
             self._doubts.append(reason)
+
+    @property
+    def seconds_to_settle(self) -> float | None:
+        """The CPU time of executing every replayed step, if the answer rests on their values and that would settle it."""
+        is_open = (self._rests_on_replay or self._departures.decided) and not (self._findings or self._departures.cut)
+        return self._seconds_to_execute if is_open else None
 
     def answer(self) -> Rehearsal:
         self._judge_training()
@@ -181,13 +208,43 @@ class Judge:
             located = msgspec.structs.replace(one, op=rejected.op or one.op, layer=rejected.layer)
             self._find(findings.with_replacement(located), rejected.place)
 
-    def _judge_exception(self, ended: told.ScriptEnded) -> None:
-        self._traceback, self.stopped_at = ended.traceback, self._line(ended.outermost)
-        if case := blame.case_of(ended, self._reached.framework if self._reached else None, self._stand_ins):
-            self._find(findings.finding(case, f"{ended.error_classes[0]}: {gist(masked(ended.message))}"), ended.place)
+    def _note_replay(self, replayed: told.Replayed) -> None:
+        decided, self._seconds_to_execute = self._line(replayed.decided), replayed.seconds_to_execute
+        self._departures = dataclasses.replace(self._departures, replayed=True, decided=decided)
+        if replayed.steps:
+            self._note(f"{replayed.steps:,} calls were not executed, and gave their program's last results again.")
+        if decided:
+            self._note(f"{decided}: Replayed values decided this, so a real run may go another way.")
+
+    def _judge_endless(self, method: str, has_callbacks: bool, place: told.Place | None) -> None:
+        text = f"`{method}` was given an endless dataset and no number of steps, so it never ends"
+        if has_callbacks:
+            self.doubt(f"{text}{self._at(place)}, unless a callback stops it.")
         else:
-            why = blame.why(ended, self._request, self._stand_ins, self._shortened)
-            self.doubt(f"The script stopped{self._at(ended.place)} with {ended.error_classes[0]}{why}")
+            fix = "Give it `steps_per_epoch`, `validation_steps` or `steps`, or take `.repeat()` out of that dataset."
+            self._add(self._placed(Finding(None, f"{text}.", fix=fix), place))
+
+    def _judge_exception(self, ended: told.ScriptEnded, subject: str) -> None:
+        self._traceback, self.stopped_at = ended.traceback, self._line(ended.outermost)
+        departures = self._departures
+        if ended.suspects:
+            near = self._stand_ins.at([self._line(place) for place in ended.suspects.stand_ins])
+            departures = dataclasses.replace(departures, stand_ins=near)
+        case, holds = blame.case_of(ended, self._reached.framework if self._reached else None, self._stand_ins)
+        error = f"{ended.error_classes[0]}: {gist(masked(ended.message))}".removesuffix(": ")
+        found = self._placed(self._told_apart(findings.finding(case if holds else None, error)), ended.place)
+        if case and holds:
+            why = blame.excuse_for_case(ended, found.case or case, departures)
+            said = finding_as_text(found).rstrip(".")
+        else:
+            why = blame.excuse(ended, self._request, departures) or (f", which reads like {case}." if case else "")
+            why = why or ("." if self._doubts or self._request.generated else "")  # what came before may be the cause
+            said = f"{subject} stopped{self._at(ended.place)} with {ended.error_classes[0]}"
+        if why:
+            self._rests_on_replay |= why == blame.of_replay(ended, departures)
+            self.doubt(said + why)
+        else:
+            self._add(found)
 
     def _judge_caught(self, error: told.ScriptEnded) -> None:
         """It is never a finding: the script may expect it."""
@@ -196,8 +253,9 @@ class Judge:
             self._note(f"{caught}, and ran nothing on the TPU after it.")
             return
         self._traceback = error.traceback
-        case = blame.case_of(error, self._reached.framework if self._reached else None, self._stand_ins)
-        why = f", which reads like {case}." if case else blame.why(error, self._request, self._stand_ins, False)
+        case, holds = blame.case_of(error, self._reached.framework if self._reached else None, self._stand_ins)
+        why = f", which reads like {case}." if holds else blame.excuse(error, self._request, self._departures)
+        why = why or ", which is no known TPU failure."
         self.doubt(f"{caught}, and ended before any step. It met that error{why}")
 
     def _judge_training(self) -> None:
@@ -223,14 +281,18 @@ class Judge:
         found = self._placed(self._told_apart(found), place)
         if suspects := self._stand_ins.behind(found.case):
             self.doubt(f"{finding_as_text(found).rstrip('.')}.{blame.may_be_made_up(suspects)}")
-        elif not any(_identity(found) == _identity(other) for other in self._findings):
+        else:
+            self._add(found)
+
+    def _add(self, found: Finding) -> None:
+        if not any(_identity(found) == _identity(other) for other in self._findings):
             self._findings.append(found)
             self._say(f"Found: {finding_as_text(found)}")
 
     def _told_apart(self, found: Finding) -> Finding:
         """Two cases share a message about shapes. A log cannot say which it is, and an earlier sound batch does."""
         first, later = map(self._case_for, ("first-batch-does-not-fit", "later-batch-does-not-fit"))
-        if found.case not in (first, later):
+        if not found.case or found.case not in (first, later):
             return found
         case = later if any(one.traced and one.name == self._programs[-1].name for one in self._programs) else first
         return findings.finding(case, found.message, found.op, found.layer)

@@ -57,7 +57,7 @@ def _lies_ahead(missing: Missing, stop: Line) -> bool:
 def _is_about(found: Finding, missing: Missing) -> bool:
     """Python names a call's first line, which may be above that of its keyword."""
     is_near = found.line == missing.line or (missing.kind == "keyword" and (found.line or 0) < missing.line)
-    same = (found.file, found.cell, found.case) == (missing.file, missing.cell, missing.case)
+    same = (found.file, found.cell) == (missing.file, missing.cell) and found.case in (missing.case, None)
     return same and is_near and found.name is None
 
 

@@ -98,6 +98,11 @@ def can_keep_writes_in(path: Path, python: Path) -> bool:
     return not isinstance(try_protection(python, request, orders_for(path, request, Path.cwd())), Unprotected)
 
 
+def may_run_twice(request: Request, path: Path, python: Path) -> bool:
+    """Not if the code may change something for good, here or on a server."""
+    return not request.network and (not request.unprotected or can_keep_writes_in(path, python))
+
+
 def raise_if_refused(message: object) -> None:
     if isinstance(message, Refused):
         raise TpucasesError(message.reason)
@@ -129,9 +134,7 @@ def trace_then_compile(
         return run(None)
     if installed := framework.installed_compiler(python):  # each program is traced on its way to it
         return run(installed)
-    # Code that may change something for good, here or on a server, runs only once, and so waits for the install.
-    once = request.network or (request.unprotected and not can_keep_writes_in(path, python))
-    traced = None if once else run(None)
+    traced = run(None) if may_run_twice(request, path, python) else None
     if traced and is_final(traced):
         return traced
     try:

@@ -1,7 +1,9 @@
 """`rehearse`: run a user's script on the virtual TPU."""
 
 import contextlib
+import dataclasses
 import functools
+import math
 import os
 from collections.abc import Sequence
 from pathlib import Path
@@ -15,14 +17,18 @@ from ..base.progress import working
 from ..environments.building import require_intact
 from ..environments.compilers import Compiler
 from ..frameworks import FRAMEWORKS, choose_framework, require_chip, require_recent, require_recent_on
+from ..in_env.rehearsal.messages import Orders
 from ..processes import SilenceError
 from .answer import Rehearsal
 from .findings import Finding
 from .judging import Judge
 from .missing_names import scanned, with_missing
-from .process import ScriptProcess, orders_for, raise_if_refused, trace_then_compile, try_protection, with_compiler
+from .process import ScriptProcess, may_run_twice, orders_for, raise_if_refused, trace_then_compile, try_protection, with_compiler
 from .request import Request
 from .scripts import Script, read_script
+
+_BUDGET_STEPS, _BUDGET_SECONDS = 20_000, 15
+_SETTLING_SECONDS = 10  # of CPU time
 
 
 def rehearse(path: str | os.PathLike[str], arguments: Sequence[str] = (), **options: Any) -> Rehearsal:
@@ -36,7 +42,9 @@ def rehearse(path: str | os.PathLike[str], arguments: Sequence[str] = (), **opti
         arguments: the script's own.
         chip: v2, v3, v4, v5e (the default), v5p or v6e; for JAX also 7x, 8i or 8t.
         cores: how many the script sees. The default is 8.
-        steps: how many steps each `fit` and each training loop runs at least. The default is 3.
+        steps: how many calls of each program are executed. Later ones replay its last results. The default is 3.
+        budget: how many replayed steps the script gets before its loops are cut. The default is 20,000, or fewer
+            once they have taken 15 s of CPU time.
         python, tf, jax, pins: the environment, as `--python`, `--tf`, `--jax` and `--with` choose it.
         network: allow downloads.
         unprotected: run even where this host cannot keep the script's writes and connections in.
@@ -67,6 +75,8 @@ def rehearse_script(path: str | os.PathLike[str], arguments: Sequence[str], requ
     orders = orders_for(
         script.path, request, folder, cells=script.cells, arguments=arguments, framework=named.name if named else ""
     )
+    orders.budget_steps = request.budget or _BUDGET_STEPS
+    orders.budget_seconds = math.inf if request.budget else _BUDGET_SECONDS
     require_recent(framework, framework.oldest_for_virtual_tpu, version, request.pins)
     python = framework.releases.python(None if request.python is None else Path(request.python), version, request.pins)
     require_chip(framework, orders.chip, python=python, compiler=request.compiler)
@@ -80,13 +90,14 @@ def rehearse_script(path: str | os.PathLike[str], arguments: Sequence[str], requ
 
     def run(compiler: Compiler | None) -> Rehearsal:
         without = "" if compiler else ", without the TPU compiler"
-        with (
-            with_compiler(orders, compiler) as given,
-            working(say, f"Rehearsing {script.path.name} on a virtual TPU {orders.chip}{without}"),
-            ScriptProcess(python, request, given) as process,
-        ):
-            missing = scan()  # while the script imports its framework, and before it is heard
-            process.follow(judge := Judge(given, say))
+        with with_compiler(orders, compiler) as given:
+            with (
+                working(say, f"Rehearsing {script.path.name} on a virtual TPU {orders.chip}{without}"),
+                ScriptProcess(python, request, given) as process,
+            ):
+                missing = scan()  # while the script imports its framework, and before it is heard
+                process.follow(judge := Judge(given, say))
+            judge = _in_full(judge, python, request, given) or judge
         return with_missing(judge.answer(), missing, judge.stopped_at)
 
     def has_sound_programs(answer: Rehearsal) -> bool:
@@ -98,6 +109,21 @@ def rehearse_script(path: str | os.PathLike[str], arguments: Sequence[str], requ
         withheld = request.withheld_in(f"{answer.traceback}\n{script.text}")
         answer = msgspec.structs.replace(answer, reason=answer.reason + withheld)
     return masked_answer(_with_sources(answer, script))
+
+
+def _in_full(first: Judge, python: Path, request: Request, orders: Orders) -> Judge | None:
+    """Where the answer rests on replayed values, and the steps are cheap, a run that executes them all settles it."""
+    seconds = first.seconds_to_settle
+    if seconds is None or seconds > _SETTLING_SECONDS or not may_run_twice(request, Path(orders.path), python):
+        return None
+    orders = dataclasses.replace(orders, in_full=True, budget_seconds=2 * _SETTLING_SECONDS)
+    quiet = dataclasses.replace(request, progress=lambda _: None)
+    with (
+        working(request.progress, "Running it again with every step executed, as replayed values mattered"),
+        ScriptProcess(python, quiet, orders) as process,
+    ):
+        process.follow(judge := Judge(orders, quiet.progress))
+    return None if judge.too_long_in_full else judge
 
 
 def _with_sources(answer: Rehearsal, script: Script) -> Rehearsal:

@@ -30,6 +30,7 @@ class Request:
     chip: str | None = None
     cores: int | None = None
     steps: int = 3
+    budget: int | None = None
     python: str | os.PathLike[str] | None = None
     tf: str | None = None
     jax: str | None = None
@@ -46,6 +47,8 @@ class Request:
     def __post_init__(self) -> None:
         if self.steps < 1:
             raise TpucasesError("--steps must be 1 or more.")
+        if self.budget is not None and self.budget < 1:
+            raise TpucasesError("--budget must be 1 or more.")
         if not self.timeout > 0:
             raise TpucasesError("--timeout must be more than 0 seconds.")
         if self.credentials and not self.network:

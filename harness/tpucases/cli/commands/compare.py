@@ -69,6 +69,7 @@ def upgrade(
         ),
     ] = None,
     steps: options.Steps = 3,
+    budget: options.Budget = None,
     stand_in: options.StandIn = False,
     maps: options.Maps = None,
     network: options.Network = False,

@@ -17,6 +17,7 @@ def rehearse(
     cores: options.Cores = None,
     no_compiler: options.NoCompiler = False,
     steps: options.Steps = 3,
+    budget: options.Budget = None,
     python: options.Python = None,
     tf: options.Tf = None,
     jax: options.Jax = None,
@@ -34,9 +35,9 @@ def rehearse(
 ) -> None:
     """Run your own script or notebook on a virtual TPU, and see whether it would run on a real one.
 
-    It runs unchanged, for a few steps. Its writes go to a scratch layer, and it has no network: for data that is
-    elsewhere, add --stand-in or --map. If tracing finds nothing, the TPU compiler (1.3 GB, x86-64 Linux) is installed
-    and judges too. Exit status: 0 ok or traced, 1 fails, 2 wrong use, 3 unknown.
+    It runs unchanged and whole, but only its first steps are computed. Its writes go to a scratch layer, and it has no
+    network: for data that is elsewhere, add --stand-in or --map. If tracing finds nothing, the TPU compiler (1.3 GB,
+    x86-64 Linux) is installed and judges too. Exit status: 0 ok or traced, 1 fails, 2 wrong use, 3 unknown.
     """
     from ...base.files import require_writable
     from ...base.terminal import notice, text_width

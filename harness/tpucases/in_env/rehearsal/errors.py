@@ -6,11 +6,12 @@ import linecache
 import re
 import sys
 import traceback
-from typing import Any, List, Optional, Tuple
+from typing import Any, List, Optional, Set, Tuple
 
 from ..virtual_tpu.self_test import does_not_work
 from .messages import Caught, ScriptEnded
 from .session import OURS, Session
+from .statements import Statement, located
 
 _MACHINERY = re.compile(rf'  File "({re.escape(OURS)}/|<frozen importlib|[^"]*/(tensorflow/python|tf_keras/src)/)')
 _NAME = "_tpucases_caught_"
@@ -18,10 +19,15 @@ _END_OF_DATA = ("StopIteration", "OutOfRangeError")
 _OF_A_NAME, _OF_AN_ARGUMENT = (AttributeError, ImportError, NameError), (LookupError, TypeError)
 
 
-def _frames(error: BaseException) -> List[Tuple[str, int]]:
+def frames_of(error: BaseException) -> List[Tuple[str, int]]:
     frames = [(frame.f_code.co_filename, line) for frame, line in traceback.walk_tb(error.__traceback__)]
     # TensorFlow names the line inside a traced function in its message alone.
     return frames + [(file, int(line)) for file, line in re.findall(r'File "([^"\n]+)", line (\d+)', str(error))]
+
+
+def is_ours(file: str) -> bool:
+    """Not the module that fetches the items of the script's loops: what fails there is the script's own iterator."""
+    return file.startswith(OURS) and not file.endswith("loops.py")
 
 
 def stop_if_ours(session: Session, error: BaseException) -> None:
@@ -29,8 +35,8 @@ def stop_if_ours(session: Session, error: BaseException) -> None:
     for one in (error, error.__cause__):
         if not isinstance(one, _OF_A_NAME + _OF_AN_ARGUMENT):
             continue
-        file, number = [("", 0), *_frames(one)][-1]
-        if not file.startswith(OURS):
+        file, number = [("", 0), *frames_of(one)][-1]
+        if not is_ours(file):
             continue
         line = linecache.getline(file, number)
         # A line that hands on its caller's arguments fails as the caller's own call would have.
@@ -41,7 +47,7 @@ def stop_if_ours(session: Session, error: BaseException) -> None:
 
 
 def described(session: Session, error: BaseException) -> ScriptEnded:
-    frames = _frames(error)
+    frames = frames_of(error)
     if isinstance(error, SyntaxError) and error.filename:
         frames.append((error.filename, error.lineno or 1))
     parts = traceback.format_exception(type(error), error, error.__traceback__)
@@ -51,9 +57,16 @@ def described(session: Session, error: BaseException) -> ScriptEnded:
         part for index, part in enumerate(parts) if not _MACHINERY.match(part) or (index == last and OURS not in part)
     )
     classes = [kind.__name__ for kind in type(error).__mro__]
-    return ScriptEnded(
-        shown, classes, session.place(frames), str(error), not session.has_stepped, session.place(frames[::-1])
-    )
+    place, outermost = session.place(frames), session.place(frames[::-1])
+    return ScriptEnded(shown, classes, place, str(error), not session.has_stepped, outermost, _earlier_classes(error))
+
+
+def _earlier_classes(error: Any) -> List[str]:
+    chain: List[BaseException] = []
+    while error is not None and not any(error is one for one in chain):
+        chain.append(error)
+        error = error.__cause__ or error.__context__
+    return [kind.__name__ for one in chain[1:] for kind in type(one).__mro__]
 
 
 class Catches:
@@ -64,18 +77,25 @@ class Catches:
         self._error: Optional[BaseException] = None  # only until the first step, since it keeps its frames alive
         self._caught: Optional[ScriptEnded] = None
         self._steps = 0
+        self._lacked: Set[Tuple[str, int]] = set()  # the lines of such handlers
         setattr(builtins, _NAME, self._note)
 
-    def watch(self, tree: Any) -> None:
-        for handler in [node for node in ast.walk(tree) if isinstance(node, ast.ExceptHandler)]:
-            call = ast.Expr(ast.Call(ast.Name(_NAME, ast.Load()), [], []))
-            handler.body.insert(0, ast.copy_location(call, handler))
+    def watch(self, handler: Any) -> None:
+        """A function that is pickled for another process finds no such call there."""
+        call = ast.parse(f"try: {_NAME}()\nexcept NameError: pass").body[0]
+        handler.body.insert(0, located(call, handler))
+
+    def has_lacked(self, one: Statement) -> bool:
+        """Whether it is a `try` that has caught the lack of a file or a package."""
+        return any((one.file, handler.lineno) in self._lacked for handler in getattr(one.node, "handlers", ()))
 
     def _note(self) -> None:
         error, session = sys.exc_info()[1], self._session
+        if isinstance(error, (OSError, ImportError)) or type(error).__name__ == "NotFoundError":
+            self._lacked.add((sys._getframe(1).f_code.co_filename, sys._getframe(1).f_lineno))
         if isinstance(error, Exception) and type(error).__name__ not in _END_OF_DATA:
             stop_if_ours(session, error)
-            self._caught = ScriptEnded("", [type(error).__name__], session.place(_frames(error)))
+            self._caught = ScriptEnded("", [type(error).__name__], session.place(frames_of(error)))
             self._steps = session.steps_run
             self._error = None if session.has_stepped else error
 

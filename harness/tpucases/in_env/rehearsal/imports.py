@@ -1,4 +1,4 @@
-"""Hook each framework as the script imports it, and bound the loops of the user's own modules."""
+"""Hook each framework as the script imports it, and follow the user's own modules."""
 
 import importlib
 import importlib.machinery
@@ -6,18 +6,18 @@ import sys
 from typing import Any
 
 from ..process.collector import collector_spared
-from .keras import shorten
-from .loops import Loops
+from .keras import KerasLoops
 from .session import Session, is_users
+from .user_code import UserCode
 
 
 class Imports:
     """A finder, for `sys.meta_path`. The script imports its framework itself, after setting what variables it likes."""
 
-    def __init__(self, session: Session, loops: Loops) -> None:
-        self._session, self._loops = session, loops
+    def __init__(self, session: Session, code: UserCode) -> None:
+        self._session, self._code = session, code
         if session.request.frameworks:
-            session.with_each_keras(lambda keras: shorten(keras, session))
+            session.with_each_keras(KerasLoops(code.loops).follow)
         for name in session.request.frameworks:
             session.after_import(name, self._hook_framework)
 
@@ -33,7 +33,7 @@ class Imports:
         if self._session.awaits(name):
             spec.loader = _Hooking(name, loader.path, self._session)
         elif is_users(loader.path):
-            spec.loader = _Bounding(name, loader.path, self._loops)
+            spec.loader = _Following(name, loader.path, self._code)
         return spec
 
 
@@ -48,11 +48,11 @@ class _Hooking(importlib.machinery.SourceFileLoader):
         self._session.imported(self.name, module)
 
 
-class _Bounding(importlib.machinery.SourceFileLoader):
-    def __init__(self, name: str, path: str, loops: Loops) -> None:
+class _Following(importlib.machinery.SourceFileLoader):
+    def __init__(self, name: str, path: str, code: UserCode) -> None:
         super().__init__(name, path)
-        self._loops = loops
+        self._code = code
 
     def get_code(self, fullname: Any) -> Any:
         """No bytecode is read or written."""
-        return self._loops.compile(self.get_data(self.path), self.path)
+        return self._code.compile(self.get_data(self.path), self.path)

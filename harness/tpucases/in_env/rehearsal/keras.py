@@ -1,111 +1,167 @@
-"""Make Keras's `fit`, `evaluate` and `predict` finish in a few steps, on any backend and in Keras 2."""
+"""Follow Keras's `fit`, `evaluate` and `predict`, on any backend and in Keras 2. They get the user's own arguments.
 
+Each is compiled again with a call in its loops over epochs and steps, so that those can be cut as the user's are.
+"""
+
+import ast
+import builtins
 import functools
 import inspect
-import math
-from typing import Any, Callable, Dict, Optional
+import itertools
+import sys
+import time
+from typing import Any, Dict, Iterable, Iterator, List, Set, Tuple
 
-from .batches import Few, few_batches, leaves, mapped
-from .messages import Shortened
-from .session import Session
+from .loops import END_NOT_REACHED, SHORT, SKIPPING_SECONDS, Loop, Loops, Turns, shapes_of
+from .messages import NeverEnds, Shortened, Warned
 
-_DEFAULT_BATCH = 32
-_MOST_EPOCHS = 10_000
-
-
-def shorten(keras: Any, session: Session) -> None:
-    calls = _Calls(session, str(keras.__version__))
-    for method, step, run in [
-        ("fit", "train_step", calls.fit),
-        ("evaluate", "test_step", calls.evaluate),
-        ("predict", "predict_step", calls.predict),
-        *((f"{kind}_on_batch", f"{kind}_step", calls.as_given) for kind in ("train", "test", "predict")),
-    ]:
-        setattr(keras.Model, method, calls.in_place_of(getattr(keras.Model, method), step, run))
+_NAME = "_tpucases_keras_"
+_AHEAD = 2  # batches that TensorFlow may have fetched already
+_ALL = 2**62
+_STEPS = {"fit": "train_step", "evaluate": "test_step", "predict": "predict_step"}
+_STEPS.update({f"{kind}_on_batch": f"{kind}_step" for kind in ("train", "test", "predict")})
+_STOPS = {"fit": "stop_training", "evaluate": "stop_evaluating", "predict": "stop_predicting"}
 
 
-class _Calls:
-    def __init__(self, session: Session, version: str) -> None:
-        self._session, self._version = session, version
+class KerasLoops:
+    def __init__(self, loops: Loops) -> None:
+        self._loops, self._session = loops, loops.session
+        self._known: Dict[Tuple[str, str], Loop] = {}  # by what they loop over, and the user's line
+        self._rewritten: Set[Any] = set()
+        self._passes: List[_Pass] = []  # of the call that is under way
+        setattr(builtins, _NAME, self)
 
-    def in_place_of(self, real: Any, step: str, run: Callable[[Any, Dict[str, Any]], Any]) -> Any:
-        signature, session = inspect.signature(real), self._session
+    def follow(self, keras: Any) -> None:
+        for name in _STEPS:
+            setattr(keras.Model, name, self._in_place_of(getattr(keras.Model, name), name, str(keras.__version__)))
+
+    def _in_place_of(self, real: Any, name: str, version: str) -> Any:
+        session = self._session
 
         @functools.wraps(real)
-        def method(*arguments: Any, **options: Any) -> Any:
-            given = dict(signature.bind(*arguments, **options).arguments)
-            given.update(given.pop("kwargs", {}))
-            outer, session.keras_step, session.keras_version = session.keras_step, step, self._version
+        def method(model: Any, *arguments: Any, **options: Any) -> Any:
+            if real not in self._rewritten and not name.endswith("_on_batch"):
+                self._rewritten.add(real)
+                _rewrite(inspect.unwrap(real))
+            outer, session.keras_step, session.keras_version = session.keras_step, _STEPS[name], version
+            outer_passes, passes = self._passes, []
+            self._passes = passes
             try:
                 session.called_keras()
-                return run(functools.partial(real, given.pop("self")), given)
+                result = real(model, *arguments, **options)
             finally:
-                session.keras_step = outer
+                session.keras_step, self._passes = outer, outer_passes
+            stopped = getattr(model, _STOPS.get(name, ""), False)
+            if stopped and session.has_old_values:
+                session.callback_stopped_at = session.callback_stopped_at or session.place()
+            self._warn_of_early_end(passes[:-1] if stopped else passes)
+            return result
 
         return method
 
-    def as_given(self, real: Any, given: Dict[str, Any]) -> Any:
-        return real(**given)
+    def _loop(self, kind: str, frame: Any) -> Loop:
+        place = self._session.place()
+        line = (frame.f_code.co_filename, frame.f_lineno)
+        return self._known.setdefault((f"{kind} of {frame.f_code.co_name}", repr(place)), Loop(place, line))
 
-    def fit(self, real: Any, given: Dict[str, Any]) -> Any:
-        first, epochs = given.get("initial_epoch", 0), given.get("epochs", 1)
-        _split_off_validation(given)
-        self._cut(given, "steps_per_epoch", max(epochs - first, 1))
-        if given.get("validation_data") is not None:
-            size = given.get("validation_batch_size") or given.get("batch_size")
-            few = self._few(given["validation_data"], given.get("validation_steps"), 1, size)
-            given.update(validation_data=few.data, validation_steps=few.steps, validation_freq=1)
-        self._tell("`fit` was cut to a few steps of one epoch. Its history repeats that epoch.")
-        history = real(**{**given, "epochs": min(epochs, first + 1)})
-        count = min(epochs - first, _MOST_EPOCHS)
-        if getattr(history, "epoch", None):  # scripts plot it against the epochs that they asked for
-            history.epoch = list(range(first, first + count))
-            history.history = {name: values[-1:] * count for name, values in history.history.items()}
-        return history
+    def epochs(self, items: Iterable[Any]) -> Iterator[Any]:
+        frame = sys._getframe(1)
+        given = frame.f_locals
+        if given["epochs"] - given["initial_epoch"] <= SHORT:
+            return iter(items)
+        return self._loops.bounded(self._loop("epochs", frame), items, iter(items), frame)
 
-    def evaluate(self, real: Any, given: Dict[str, Any]) -> Any:
-        if not given.get("_use_cached_eval_dataset"):  # as `fit` calls it, with data that is cut already
-            self._cut(given, "steps", 1)
-        return real(**given)
+    def steps(self, items: Iterable[Any]) -> Iterator[Any]:
+        frame = sys._getframe(1)
+        return self._steps(iter(items), self._loop("steps", frame), frame.f_code.co_name, dict(frame.f_locals))
 
-    def predict(self, real: Any, given: Dict[str, Any]) -> Any:
-        import numpy as np
+    def _steps(self, items: Iterator[Any], loop: Loop, method: str, given: Dict[str, Any]) -> Iterator[Any]:
+        session, turns, each = self._session, Turns(self._loops, loop), _steps_per_execution(given["self"])
+        asked = given.get("steps_per_epoch" if method == "fit" else "steps") or 0
+        run, is_endless = _Pass(method, loop, max(asked, 0)), not asked and _is_endless(given.get("x"))
+        self._passes.append(run)
+        for item in items:
+            before = session.steps_run
+            yield item
+            run.done = (item[0] if isinstance(item, tuple) else item) + each
+            if session.steps_run == before:  # the model is on the host
+                session.called_keras()
+            # `predict` runs whole, because the script counts on all its rows.
+            if turns.enough() and (method != "predict" or is_endless) and not 0 < run.asked <= run.done:
+                if is_endless:
+                    session.tell_once(NeverEnds(method, bool(_own_callbacks(given)), loop.place))
+                if self._loops.leave(loop, f"`{method}`") and not is_endless:
+                    yield from self._to_the_end(items, loop, each, int(run.asked - run.done) if run.asked else _ALL)
+                return
 
-        few = self._few(given.get("x"), given.get("steps"), 1, given.get("batch_size"), count=True)
-        outputs = real(**{**given, "x": few.data, "steps": few.steps})
-        if not few.rows or all(not isinstance(one, np.ndarray) or len(one) == few.rows for one in leaves(outputs)):
-            return outputs
-        self._tell("`predict` was cut to a few steps. Its result repeats their rows.")
-        return mapped(lambda one: np.resize(one, (few.rows, *one.shape[1:])), outputs)
+    def _to_the_end(self, items: Iterator[Any], loop: Loop, each: int, left: int) -> Iterator[Any]:
+        """On to the next batch that is short, but no further than the `left` steps of the epoch would come."""
+        item = next(items, None)
+        if item is None:
+            return
+        if isinstance(item, tuple) and inspect.isgenerator(item[-1]):
+            last, gave_up = _last_batch(itertools.islice(item[-1], max(left // each, 1)))
+            yield from [(*item[:-1], iter(last))] if last else ()
+        else:
+            with self._session.passing_over_batches(max(left - (_AHEAD + 1) * each, 0)) as gave_up:
+                yield from itertools.chain([item], itertools.islice(items, _AHEAD))
+        if gave_up:
+            self._session.tell_once(Shortened(END_NOT_REACHED, loop.place))
 
-    def _cut(self, given: Dict[str, Any], steps: str, epochs: int) -> None:
-        names = [name for name in ("x", "y", "sample_weight") if given.get(name) is not None]
-        data = tuple(given[name] for name in names) if len(names) > 1 else given.get("x")
-        if len(names) > 1 and not all(hasattr(one, "shape") for one in leaves(data)):
-            return  # plain lists, or a mistake that Keras will name
-        few = self._few(data, given.get(steps), epochs, given.get("batch_size"))
-        given.update(zip(names, few.data if len(names) > 1 else [few.data]), **{steps: few.steps})
-
-    def _few(self, data: Any, steps: Optional[int], epochs: int, size: Optional[int], count: bool = False) -> Few:
-        steps = math.ceil(steps) if steps and steps > 0 else None
-        few = few_batches(data, self._session.request.steps, steps, epochs, size or _DEFAULT_BATCH, count)
-        if not few.whole:
-            self._tell("The end of its data was not reached, so a short last batch would be missed.")
-        return few
-
-    def _tell(self, text: str) -> None:
-        self._session.tell_once(Shortened(text, self._session.place()))
+    def _warn_of_early_end(self, passes: List["_Pass"]) -> None:
+        """Made-up records are fewer than the real ones."""
+        short = [one for one in passes if one.done < int(one.asked) and not one.loop.is_cut]
+        for one in short[:1] if "count" not in self._session.made_up else ():
+            text = f"The data ran out after {one.done} of the {one.asked:g} steps that `{one.method}` was to run."
+            self._session.tell_once(Warned("data-runs-out", f"{text} Keras goes on with no error.", one.loop.place))
 
 
-def _split_off_validation(given: Dict[str, Any]) -> None:
-    """Before the cut, so that each part keeps its own last batch."""
-    data = tuple(given.get(name) for name in ("x", "y", "sample_weight"))
-    arrays = leaves(data)
-    if (
-        given.get("validation_split")
-        and given.get("validation_data") is None
-        and all(hasattr(one, "shape") for one in arrays)
-    ):
-        at = int(arrays[0].shape[0] * (1 - given.pop("validation_split")))
-        given.update(zip(("x", "y", "sample_weight"), mapped(lambda array: array[:at], data)))
-        given["validation_data"] = mapped(lambda array: array[at:], data)
+class _Pass:
+    """One epoch, evaluation or prediction."""
+
+    def __init__(self, method: str, loop: Loop, asked: float) -> None:
+        self.method, self.loop, self.asked, self.done = method, loop, asked, 0
+
+
+def _last_batch(batches: Iterator[Any]) -> Tuple[List[Any], List[bool]]:
+    """Or the first of another shape. The second list says whether the time ran out."""
+    give_up, seen, last = time.process_time() + SKIPPING_SECONDS, set(), []
+    for batch in batches:
+        last = [batch]
+        seen.add(shapes_of(batch))
+        if len(seen) > 1:
+            break
+        if time.process_time() > give_up:
+            return last, [True]
+    return last, []
+
+
+def _rewrite(function: Any) -> None:
+    lines, first = inspect.getsourcelines(function)
+    tree = ast.increment_lineno(ast.parse("class Model:\n" + "".join(lines)), first - 2)
+    for loop in [node for node in ast.walk(tree) if isinstance(node, ast.For)]:
+        words = {node.id for node in ast.walk(loop.target) if isinstance(node, ast.Name)}
+        kind = "steps" if words & {"step", "begin_step"} else "epochs" if "epoch" in words else None
+        if kind:
+            method = ast.Attribute(ast.Name(_NAME, ast.Load()), kind, ast.Load())
+            loop.iter = ast.copy_location(ast.Call(method, [loop.iter], []), loop.iter)
+    code = compile(ast.fix_missing_locations(tree), function.__code__.co_filename, "exec", dont_inherit=True)
+    for name in ("Model", function.__name__):
+        code = next(one for one in code.co_consts if getattr(one, "co_name", "") == name)
+    function.__code__ = code
+
+
+def _steps_per_execution(model: Any) -> int:
+    count = getattr(model, "steps_per_execution", None)
+    return int(getattr(model, "_steps_per_execution", 1) if count is None else count) or 1
+
+
+def _own_callbacks(given: Dict[str, Any]) -> Iterable[Any]:
+    """Those that are not Keras's, any of which might end the job."""
+    callbacks = getattr(given.get("callbacks"), "callbacks", ())
+    return [one for one in callbacks if "keras." not in type(one).__module__ or "Lambda" in type(one).__name__]
+
+
+def _is_endless(data: Any) -> bool:
+    tf = sys.modules.get("tensorflow")
+    return bool(tf and isinstance(data, tf.data.Dataset) and data.cardinality() == tf.data.INFINITE_CARDINALITY)

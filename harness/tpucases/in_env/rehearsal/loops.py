@@ -1,176 +1,160 @@
-"""Leave the user's training loops once they show no new program, so that the script goes on to its end.
+"""Cut the loops of a script whose budget is spent, so that it comes to what has not run yet.
 
-The user's files are compiled with a call in each loop. A loop in which no step runs on the TPU is not touched,
-unless it takes long and the data is made up.
+The user's files are compiled with a call in each loop. A loop in which no step runs is not touched, unless it takes
+long and the data is made up.
 """
 
 import ast
 import builtins
+import contextlib
 import re
+import sys
 import threading
 import time
-from typing import Any, Callable, Dict, Iterable, Iterator, List, Optional, Set, Tuple
+from typing import Any, Dict, Iterable, Iterator, List, Optional, Set, Tuple
 
+from .budget import Spent
 from .messages import GotNothing, Place, Shortened
 from .session import Session
 
 _NAME = "_tpucases_loops_"
-_SHORT = 12  # a loop this short may be over layers or models, and runs whole
-_MOST_PROGRAMS = 8  # a loop that finds a new one in each turn is left all the same
-_SKIPPING_SECONDS = 5
+SHORT = 12  # a loop this short may be over layers or models, and runs whole
+_OWN_SHARE = 0.2  # of the budget, which each loop has for itself, so that a short one after a long one runs whole
+SKIPPING_SECONDS = 3  # of CPU time, in which to find the end of a loop's data
 _DAWDLING_SECONDS = 10
 _OF_BATCHES = re.compile(r"Dataset|Iterator|Loader|enumerate|zip|tqdm")
 _NOTHING = object()
+END_NOT_REACHED = "The end of its data was not reached, so a short last batch would be missed."
 
 
-class _Loop:
-    """One loop in a file."""
+class Loop:
+    """One loop, in all its runs."""
 
-    def __init__(self, file: str, line: int) -> None:
-        self.file, self.line = file, line
-        self.unreached: Set[int] = set()  # the first lines of the branches in it
-        self.left = self.endless = False
+    def __init__(self, place: Optional[Place], line: Tuple[str, int], bounds: Iterable[Any] = ()) -> None:
+        self.place, self.line = place, line
+        self.bounds = list(bounds)  # what its branches compare with or divide by, as expressions
+        self.spent = Spent()
+        self.is_cut = False
 
 
-class _Turns:
+class Turns:
     """One run of a loop."""
 
-    def __init__(self, session: Session) -> None:
-        self._session, self._counts = session, (session.steps_run, session.programs_met)
-        self._with_steps = self._stale = 0
-        self._started = time.monotonic()
+    def __init__(self, loops: "Loops", loop: Loop) -> None:
+        self._loops, self._loop, self._session = loops, loop, loops.session
+        self._before = self._now()
+        self.has_steps = False
 
-    def dawdles(self) -> bool:
-        """Whether it has long been at work with no step, as in drawing a picture for each made-up record."""
-        idle = not self._with_steps and threading.current_thread() is threading.main_thread()
-        return idle and time.monotonic() - self._started > _DAWDLING_SECONDS
+    def _now(self) -> Tuple[int, Spent, int]:
+        return self._session.steps_run, self._session.budget.spent, len(self._loops.cut)
 
     def enough(self) -> bool:
         """Call it after each turn."""
-        session, (steps, programs) = self._session, self._counts
-        self._counts = session.steps_run, session.programs_met
-        if session.steps_run == steps or threading.current_thread() is not threading.main_thread():
+        session, loop = self._session, self._loop
+        session.recompiling.time += 1
+        if session.steps_run == self._before[0]:
             return False
+        (_, spent, cuts), self._before, self.has_steps = self._before, self._now(), True
         session.progressed()
-        self._with_steps += 1
-        self._stale = self._stale + 1 if session.programs_met == programs else 0
-        bound = session.request.steps
-        return self._with_steps >= bound and (self._stale >= 2 or self._with_steps >= bound + _MOST_PROGRAMS)
+        # Once the loop inside it is cut, an epoch is cheap, and the later ones get their chance.
+        loop.spent = loop.spent.plus(session.budget.spent, spent) if cuts == len(self._loops.cut) else Spent()
+        return session.budget.is_spent and (loop.is_cut or session.budget.share(loop.spent) >= _OWN_SHARE)
 
 
 class Loops:
-    def __init__(self, session: Session, rewrite: Callable[[Any], None] = lambda tree: None) -> None:
-        """`rewrite` may change each file's tree further."""
-        self._session, self._rewrite = session, rewrite
-        self._loops: List[_Loop] = []
-        self._whiles: Dict[Tuple[int, int], _Turns] = {}
-        self._times_left = 0
+    def __init__(self, session: Session) -> None:
+        self.session = session
+        self.cut: List[Loop] = []
+        self._loops: List[Loop] = []
+        self._whiles: Dict[int, Turns] = {}
         setattr(builtins, _NAME, self)
 
-    def compile(self, source: Any, file: str) -> Any:
-        tree = ast.parse(source, file)
-        for node in list(ast.walk(tree)):
-            for field in ("body", "orelse", "finalbody"):
-                block = getattr(node, field, None)
-                if isinstance(block, list):
-                    block[:] = [part for statement in block for part in self._with_calls(statement, file)]
-        self._rewrite(tree)
-        return compile(ast.fix_missing_locations(tree), file, "exec", dont_inherit=True)
-
-    def _with_calls(self, node: Any, file: str) -> List[Any]:
+    def with_calls(self, node: Any, file: str) -> List[Any]:
+        """The statements that take the place of this one."""
         inside = list(ast.walk(node)) if isinstance(node, (ast.For, ast.While)) else []
         # A generator's loop only feeds another, and must give all that it has.
         if not inside or any(isinstance(part, (ast.Yield, ast.YieldFrom)) for part in inside):
             return [node]
-        loop, number = _Loop(file, node.lineno), len(self._loops)
-        self._loops.append(loop)
-        for branch in [block for part in inside if isinstance(part, ast.If) for block in (part.body, part.orelse)]:
-            if any(isinstance(part, ast.Call) for statement in branch for part in ast.walk(statement)):
-                loop.unreached.add(branch[0].lineno)
-                branch.insert(0, _statement(branch[0], "reach", number, branch[0].lineno))
+        line, number = (file, node.lineno), len(self._loops)
+        self._loops.append(Loop(self.session.place([line]), line, _bounds(inside)))
         if isinstance(node, ast.For):
             node.iter = _call(node.iter, "each", number, node.iter)
             return [node]
         node.test = ast.copy_location(ast.BoolOp(ast.And(), [_call(node.test, "again", number), node.test]), node.test)
-        return [_statement(node, "enter", number), node]
-
-    def reach(self, number: int, line: int) -> None:
-        self._loops[number].unreached.discard(line)
+        return [ast.copy_location(ast.Expr(_call(node, "enter", number)), node), node]
 
     def enter(self, number: int) -> None:
-        self._whiles[number, threading.get_ident()] = _Turns(self._session)
+        if _is_main_thread():
+            self._whiles[number] = Turns(self, self._loops[number])
 
     def again(self, number: int) -> bool:
-        if not self._whiles[number, threading.get_ident()].enough():
+        if not _is_main_thread() or not self._whiles[number].enough():
             return True
-        self._leave(self._loops[number])
+        self.leave(self._loops[number])
         return False
 
     def each(self, number: int, items: Iterable[Any]) -> Iterable[Any]:
-        short = isinstance(items, (list, tuple, range)) and not items[_SHORT : _SHORT + 1]
-        return items if short else self._bounded(self._loops[number], items)
+        """Another thread's loop may only feed the steps, and they would wait for it for ever."""
+        is_short = isinstance(items, (list, tuple)) and len(items) <= SHORT
+        if is_short or not _is_main_thread():
+            return items
+        return self.bounded(self._loops[number], items, iter(items), sys._getframe(1))
 
-    def _bounded(self, loop: _Loop, items: Iterable[Any]) -> Iterator[Any]:
-        turns, rest, times_left = _Turns(self._session), iter(items), self._times_left
-        seen, count = set(), 0
+    def bounded(self, loop: Loop, items: Iterable[Any], rest: Iterator[Any], frame: Any) -> Iterator[Any]:
+        turns, started = Turns(self, loop), time.process_time()
+        is_short = isinstance(items, range) and not items[SHORT:]
+        may_dawdle = "count" in self.session.made_up and bool(_OF_BATCHES.search(type(items).__name__))
+        count, item = 0, None
         for item in rest:
-            count, steps = count + 1, self._session.steps_run
+            count += 1
             yield item
-            if self._session.steps_run > steps:
-                seen.add(_shapes(item))
-            if turns.enough():
+            if turns.enough() and not is_short:
                 break
-            if count > _SHORT and self._is_over_made_up_data(items) and turns.dawdles():
-                self._leave(loop)
-                return
+            # As in drawing a picture for each made-up record.
+            if may_dawdle and count > SHORT and not turns.has_steps:
+                if time.process_time() - started > _DAWDLING_SECONDS:
+                    self.leave(loop)
+                    return
         else:
-            if not count and self._is_over_made_up_data(items):
-                self._session.tell_once(GotNothing(self._place(loop, loop.line)))
+            if may_dawdle and not count:
+                self.session.tell_once(GotNothing(loop.place))
             return
-        # The last turn is where a short batch comes, and often the evaluation. An epoch's is like any other.
-        wants_last = self._times_left == times_left or bool(loop.unreached)
-        self._leave(loop)
         if isinstance(items, range):
-            yield from items[count:][-1:] if wants_last else ()
-        elif not loop.endless:
-            yield from self._skipping(loop, rest, seen, wants_last)
+            ahead = items[count:]
+            if ahead:
+                wanted = _turns_of_note(loop, frame, ahead[0]) if self.leave(loop) else set()
+                yield from sorted({ahead[-1], *(one for one in wanted if one in ahead)}, key=ahead.index)
+        elif self.leave(loop):
+            yield from self._skipping(loop, rest, shapes_of(item), _turns_of_note(loop, frame, _number(item) or 0))
 
-    def _is_over_made_up_data(self, items: Iterable[Any]) -> bool:
-        """As far as its type tells. A loop over a range or a list may build the model."""
-        return "count" in self._session.made_up and bool(_OF_BATCHES.search(type(items).__name__))
-
-    def _skipping(self, loop: _Loop, rest: Iterator[Any], seen: Set[Any], wants_last: bool) -> Iterator[Any]:
-        """Of the remaining items, those of a new shape, and the last."""
-        give_up, most, last = time.monotonic() + _SKIPPING_SECONDS, len(seen) + 3, _NOTHING
+    def _skipping(self, loop: Loop, rest: Iterator[Any], shapes: Any, wanted: Set[int]) -> Iterator[Any]:
+        """Of the remaining items, a few of new shapes, those with a wanted number, and the last."""
+        give_up, seen, last = time.process_time() + SKIPPING_SECONDS, {shapes}, _NOTHING
         for last in rest:
-            if _shapes(last) not in seen and len(seen) < most:
-                seen.add(_shapes(last))
-                started = time.monotonic()
+            if _number(last) in wanted or (len(seen) < 4 and shapes_of(last) not in seen):
+                seen.add(shapes_of(last))
+                wanted.discard(_number(last))  # type: ignore[arg-type]
+                started = time.process_time()
                 yield last
-                give_up, last = give_up + time.monotonic() - started, _NOTHING
-            if time.monotonic() > give_up:
-                loop.endless = True
+                give_up, last = give_up + time.process_time() - started, _NOTHING
+            if time.process_time() > give_up:
+                self.session.tell_once(Shortened(END_NOT_REACHED, loop.place))
                 return
-        if wants_last and last is not _NOTHING:
+        if last is not _NOTHING:
             yield last
 
-    def _leave(self, loop: _Loop) -> None:
-        self._times_left += 1
-        if not loop.left:
-            loop.left = True
-            self._session.tell(Shortened("This loop was left early.", self._place(loop, loop.line)))
+    def leave(self, loop: Loop, what: str = "This loop") -> bool:
+        """Whether it is for the first time."""
+        if loop.is_cut:
+            return False
+        loop.is_cut = True
+        self.cut.append(loop)
+        self.session.tell_once(Shortened(f"{what} was cut short, as the budget was spent.", loop.place))
+        return True
 
-    def report(self) -> None:
-        """What the loops that were left did not come to."""
-        for loop in self._loops:
-            lines = [self._place(loop, line) for line in sorted(loop.unreached) if loop.left]
-            end = "The end of this loop's data was not reached, so a short last batch would be missed."
-            if lines or loop.endless:
-                text = end if loop.endless else ""
-                self._session.tell(Shortened(text, self._place(loop, loop.line), list(filter(None, lines))))
 
-    def _place(self, loop: _Loop, line: int) -> Optional[Place]:
-        return self._session.place([(loop.file, line)])
+def _is_main_thread() -> bool:
+    return threading.current_thread() is threading.main_thread()
 
 
 def _call(at: Any, method: str, *arguments: Any) -> Any:
@@ -178,15 +162,37 @@ def _call(at: Any, method: str, *arguments: Any) -> Any:
     return ast.copy_location(ast.Call(ast.Attribute(ast.Name(_NAME, ast.Load()), method, ast.Load()), parts, []), at)
 
 
-def _statement(at: Any, method: str, *arguments: Any) -> Any:
-    return ast.copy_location(ast.Expr(_call(at, method, *arguments)), at)
+def _bounds(inside: List[Any]) -> Iterator[Any]:
+    for part in [part for branch in inside if isinstance(branch, ast.If) for part in ast.walk(branch.test)]:
+        is_remainder = isinstance(part, ast.BinOp) and isinstance(part.op, ast.Mod)
+        for bound in [part.right] if is_remainder else getattr(part, "comparators", ()):
+            if not any(isinstance(one, ast.Call) for one in ast.walk(bound)):
+                yield bound
 
 
-def _shapes(item: Any, depth: int = 5) -> Any:
+def _turns_of_note(loop: Loop, frame: Any, first: int) -> Set[int]:
+    """The next at which a test such as `(step + 1) % every == 0` or `epoch > warmup` may turn out otherwise."""
+    found: Set[int] = set()
+    for bound in loop.bounds:
+        with contextlib.suppress(Exception):  # it may name what only a later turn defines
+            value = eval(compile(ast.Expression(bound), "<bound>", "eval"), frame.f_globals, dict(frame.f_locals))
+            if type(value) is int and value > 1:
+                multiple = (first // value + 1) * value
+                found |= {multiple - 1, multiple, multiple + 1}
+    return found
+
+
+def _number(item: Any) -> Optional[int]:
+    """Of a turn, as `range` and `enumerate` give it."""
+    first = item[0] if isinstance(item, tuple) and item else item
+    return first if type(first) is int else None
+
+
+def shapes_of(item: Any, depth: int = 5) -> Any:
     if hasattr(item, "shape"):
         return str(item.shape)
     values = getattr(item, "values", None)  # the parts of a value that is spread over replicas
     parts = item if isinstance(item, (list, tuple)) else item.values() if isinstance(item, dict) else values
     if depth and parts is not None and not callable(parts) and hasattr(parts, "__len__"):
-        return len(parts), tuple(_shapes(part, depth - 1) for part in list(parts)[:64])
+        return len(parts), tuple(shapes_of(part, depth - 1) for part in list(parts)[:64])
     return None

@@ -1,5 +1,6 @@
 """The messages of a rehearsal."""
 
+import math
 from dataclasses import dataclass, field
 from typing import Dict, List, Optional
 
@@ -20,7 +21,7 @@ class Orders(Message):
     path: str
     frameworks: List[str]
     chip: str
-    steps: int
+    steps: int  # the calls of each program that are executed
     network: bool
     protected: bool  # whether nothing may run where writes and connections cannot be kept in
     host_bytes: int  # the most that executing one step may take on this machine
@@ -35,6 +36,9 @@ class Orders(Message):
     framework: str = ""  # the script's own, where its text or an option tells
     stand_in: bool = False  # whether data and weights that are out of reach are made up
     maps: Dict[str, str] = field(default_factory=dict)  # by a bucket's or a folder's path, what is served in its place
+    budget_steps: float = math.inf
+    budget_seconds: float = math.inf  # of CPU time
+    in_full: bool = False  # whether every call is executed. The script is then given up once its budget is spent.
     hidden: List[str] = field(default_factory=list)  # the files and folders that hold the user's credentials
 
 
@@ -124,7 +128,34 @@ class Shortened(Message):
 
     text: str
     place: Optional[Place] = None
-    not_reached: List[Place] = field(default_factory=list)
+
+
+@dataclass
+class NeverEnds(Message):
+    """Keras was given an endless dataset, and no number of steps."""
+
+    method: str
+    has_callbacks: bool  # of the user's own, which might end it
+    place: Optional[Place]
+
+
+@dataclass
+class Replayed(Message):
+    """The script was given earlier results, or zeros, in place of new ones."""
+
+    steps: int
+    decided: Optional[Place]  # the first branch that such values may have decided
+    seconds_to_execute: Optional[float]
+
+
+class TooLongInFull(Message):
+    """The budget of a run with every call executed is spent."""
+
+
+@dataclass
+class NotReached(Message):
+    lines: List[Place]
+    device_code: Optional[Place]  # the first that a real run might come to
 
 
 @dataclass
@@ -180,6 +211,20 @@ class Waiting(Message):
 
 
 @dataclass
+class Suspects(Message):
+    """What, besides the script, lies on the way to an error."""
+
+    stand_ins: List[Optional[Place]] = field(default_factory=list)  # whose results can come to it
+    lacking: bool = False  # the same for data that was looked for in vain
+    asked_the_machine: bool = False  # the same for a test of a file, a package or a variable
+    took_old_values: bool = False  # whether its own line uses replayed results
+    is_explicit: bool = False  # whether that line is a `raise` or an `assert`
+    by_framework: bool = False  # whether the framework raised it
+    by_us: bool = False
+    skipped: List[str] = field(default_factory=list)  # a notebook's commands
+
+
+@dataclass
 class ScriptEnded(Message):
     traceback: str = ""
     error_classes: List[str] = field(default_factory=list)
@@ -187,6 +232,13 @@ class ScriptEnded(Message):
     message: str = ""
     before_any_step: bool = False
     outermost: Optional[Place] = None  # how far the script's own top level had come
+    earlier_classes: List[str] = field(default_factory=list)  # of the errors that led to it
+    suspects: Optional[Suspects] = None  # None if that was not looked into
+
+
+@dataclass
+class ThreadFailed(Message):
+    error: ScriptEnded
 
 
 @dataclass

@@ -17,6 +17,7 @@ class Reporter(Listener, abc.ABC):
     def __init__(self, session: Session, framework: Any) -> None:
         self._session, self._framework = session, framework
         self._flops: Dict[str, float] = {}  # executed so far, by a program's name
+        self._names: Dict[Program, str] = {}
 
     @abc.abstractmethod
     def name(self, program: Any) -> str: ...
@@ -46,7 +47,21 @@ class Reporter(Listener, abc.ABC):
             self._session.tell_once(Unsure(f"The virtual TPU cannot judge a step: {str(limit).rstrip('. ')}."))
 
     def launching(self, program: Any, call: Any) -> None:
-        self._session.ran()
+        session = self._session
+        if program not in self._names:
+            self._names[program] = self.name(program)
+        session.ran(repeats=program.calls > session.request.steps)
+        session.recompiling.called(self._names[program], is_new=program.calls == 1)
+
+    def calls_before_replay(self, program: Any) -> Optional[int]:
+        request = self._session.request
+        if request.in_full:
+            return None
+        flops = program.cost.flops if program.accepted and program.executions else 0
+        return min(request.steps, max(int(FLOPS_OF_ALL_CALLS // flops), 2)) if flops else request.steps
+
+    def replayed(self, program: Any) -> None:
+        self._session.replayed(program.seconds)
 
     def may_execute(self, program: Any) -> bool:
         if not self.executes:
@@ -63,6 +78,7 @@ class Reporter(Listener, abc.ABC):
 
     def giving_zeros(self, size: int) -> None:
         self._session.gave_zeros = True
+        self._session.gave_old_values()
         if size > 2 * self._session.request.host_bytes:
             results = f"results of {size / 2**30:.0f} GiB"
             self._session.give_up(f"The script was stopped at {results}, which this machine cannot hold.")

@@ -11,15 +11,15 @@ from typing import Any, Dict, List, Optional
 from ..process.channel import Channel, this_environment
 from ..process.messages import Note
 from ..virtual_tpu.limits import guard_memory
-from .errors import Catches, described, stop_if_ours
+from .ending import Ending
 from .imports import Imports
-from .loops import Loops
-from .messages import Orders, Printed, ScriptEnded, VariableSet
+from .messages import Orders, Printed, VariableSet
 from .patching import replace
 from .protection import protect
 from .session import Session, cell_name
 from .shell import Shell
 from .stand_ins import install_stand_ins
+from .user_code import UserCode
 
 _MOST_LINES = 300
 _LONGEST_LINE = 20_000  # the harness cuts it further, once its secrets are masked
@@ -37,9 +37,9 @@ def main(channel: Channel) -> None:
         session.tell(Note(f"The script ran unprotected: {gap}."))
     advice = "Check it on a machine with more." if request.generated else "Try fewer --cores, or less data."
     guard_memory(lambda taken: session.give_up(f"The script took {taken}, and was stopped. {advice}"))
-    catches = Catches(session)
-    loops = Loops(session, catches.watch)
-    sys.meta_path.insert(0, Imports(session, loops))
+    code = UserCode(session)
+    ending = Ending(session, code)
+    sys.meta_path.insert(0, Imports(session, code))
     install_stand_ins(session)
     _tell_of_new_variables(session)
     sys.stdout = io.TextIOWrapper(
@@ -49,18 +49,13 @@ def main(channel: Channel) -> None:
         if request.generated:
             exec(request.generated, {"session": session, "channel": channel})
         elif request.cells is None:
-            _run_file(loops, [request.path, *request.arguments])
+            _run_file(code, [request.path, *request.arguments])
         else:
-            _run_cells(session, loops)
-        ended = ScriptEnded()
+            _run_cells(session, code)
+        ending.wait_for_threads()
     except BaseException as error:
-        stop_if_ours(session, error)
-        ended = ScriptEnded() if isinstance(error, SystemExit) and not error.code else described(session, error)
-    if not ended.traceback:
-        ended.before_any_step = not session.has_stepped
-        catches.report()
-    loops.report()
-    session.end(ended)
+        ending.end(error)
+    ending.end(None)
 
 
 def _tell_of_new_variables(session: Session) -> None:
@@ -77,18 +72,18 @@ def _as_main(**names: Any) -> Dict[str, Any]:
     return vars(module)
 
 
-def _run_file(loops: Loops, arguments: List[str]) -> Dict[str, Any]:
+def _run_file(code: UserCode, arguments: List[str]) -> Dict[str, Any]:
     path = os.path.abspath(arguments[0])
     with open(path, "rb") as file:
-        code = loops.compile(file.read(), path)
+        compiled = code.compile(file.read(), path)
     sys.argv = arguments
     sys.path.insert(0, os.path.dirname(os.path.realpath(path)))
     names = _as_main(__file__=path)
-    exec(code, names)
+    exec(compiled, names)
     return names
 
 
-def _run_cells(session: Session, loops: Loops) -> None:
+def _run_cells(session: Session, code: UserCode) -> None:
     request = session.request
     os.chdir(os.path.dirname(request.path))
     sys.path.insert(0, "")
@@ -98,7 +93,7 @@ def _run_cells(session: Session, loops: Loops) -> None:
 
     def run_file(words: List[str]) -> Dict[str, Any]:
         try:
-            return _run_file(loops, words)
+            return _run_file(code, words)
         except SystemExit as end:
             if end.code:
                 raise
@@ -112,7 +107,13 @@ def _run_cells(session: Session, loops: Loops) -> None:
         name = cell_name(request.path, cell.number)
         # Where tracebacks and AutoGraph find a function's source.
         linecache.cache[name] = len(cell.source), None, cell.source.splitlines(True), name
-        exec(loops.compile(cell.code, name), names)
+        try:
+            exec(code.compile(cell.code, name), names)
+        except BaseException:
+            for later in [one for one in request.cells or () if one.number > cell.number]:
+                with contextlib.suppress(SyntaxError):  # only so that it is listed as not reached
+                    code.compile(later.code, cell_name(request.path, later.number))
+            raise
 
 
 class _Printer(io.RawIOBase):

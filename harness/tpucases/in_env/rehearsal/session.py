@@ -7,36 +7,38 @@ import pathlib
 import re
 import sys
 import threading
-import time
 import traceback
-from typing import Any, Callable, Dict, Iterable, List, NoReturn, Optional, Set, Tuple
+from typing import Any, Callable, ContextManager, Dict, Iterable, List, NoReturn, Optional, Set, Tuple
 
 from ..process.channel import Channel
 from ..process.messages import Message, Note, encode
 from ..virtual_tpu.self_test import does_not_work
-from .messages import (
-    Cell,
-    Compiling,
-    Orders,
-    Place,
-    ScriptEnded,
-    Shortened,
-    StoodIn,
-    Unsure,
-    Warned,
-)
+from .budget import Budget, Spent
+from .messages import Cell, Compiling, Lacking, Orders, Place, ScriptEnded, Shortened, StoodIn, TooLongInFull, Unsure
+from .recompiling import Recompiling
 
 _CELL = re.compile(r"(.*)\[cell (\d+)\]")
 OURS = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
-_SHAPES_BEFORE_A_WARNING = 5
-_STALE_SECONDS, _STALE_STEPS = 20, 50
+_FREE_PROGRAMS, _SHARE_OF_A_PROGRAM = 20, 1 / 50  # of one function; and of the budget, for each further one
+_SHARE_OF_A_LIBRARYS_LOOP = 1.2
 
 
 class Session:
     def __init__(self, request: Orders, channel: Channel) -> None:
         self.request = request
         self.shell_variables = dict(os.environ)  # as they were before the script
-        self.steps_run = self.programs_met = 0
+        self.budget, self.recompiling = Budget(request.budget_steps, request.budget_seconds), Recompiling()
+        self.steps_run = self.programs_met = self.replayed_steps = 0
+        self.has_old_values = False  # see `gave_old_values`
+        self.launch_lines: Set[Tuple[str, int]] = set()  # the user's, at which a step was launched since then
+        self.callback_stopped_at: Optional[Place] = None  # a `fit` that a callback has ended since then
+        self.stand_in_places: List[Optional[Place]] = []
+        self.lacking_places: List[Optional[Place]] = []
+        self.skipped_commands: List[str] = []  # of a notebook
+        self.on_first_old_values: Callable[[], None] = lambda: None
+        self.stop: Callable[[], Any] = lambda: self.end(ScriptEnded())  # in the middle of the script
+        # Meanwhile, up to so many full batches of TensorFlow's are dropped. The list says whether the time ran out.
+        self.passing_over_batches: Callable[[int], ContextManager[List[bool]]] = lambda _: contextlib.nullcontext([True])
         self.keras_step: Optional[str] = None  # such as train_step, while Keras runs one
         self.keras_version: Optional[str] = None  # of the Keras that last did
         self.made_up: Set[str] = set()  # the kinds of thing that stand-ins have made up so far
@@ -48,7 +50,7 @@ class Session:
         self._import_hooks: Dict[str, List[Callable[[Any], None]]] = {}
         self._channel, self._pid, self._telling = channel, os.getpid(), threading.RLock()
         self._told: Set[bytes] = set()
-        self._shapes: Dict[Tuple[str, str], int] = {}
+        self._seconds_saved = 0.0
         self.progressed()
 
     @property
@@ -109,7 +111,15 @@ class Session:
     def stand_in(self, what: str, unchecked: str, *made_up: str, place: Optional[Place] = None) -> None:
         """Call it whenever the script is given something other than the real thing."""
         self.made_up.update(made_up)
-        self.tell_once(StoodIn(what, unchecked, place or self.place(), list(made_up)))
+        place = place or self.place()
+        if place not in self.stand_in_places:
+            self.stand_in_places.append(place)
+        self.tell_once(StoodIn(what, unchecked, place, list(made_up)))
+
+    def lacks(self, path: str, place: Optional[Place]) -> None:
+        """Call it when the script looks for data in vain."""
+        self.lacking_places.append(place or self.place())
+        self.tell_once(Lacking(path, self.lacking_places[-1]))
 
     def compiling(self, name: str, shapes: List[List[int]]) -> None:
         """Call it for each new program, before `Accepted`, `Plan`, `Rejected` or `Unsupported`."""
@@ -118,25 +128,62 @@ class Session:
         self._keras_has_stepped |= self.keras_step is not None
         self.progressed()
         self.tell(Compiling(name, shapes, place))
-        count = self._shapes[name, repr(place)] = self._shapes.get((name, repr(place)), 0) + 1
-        if count == _SHAPES_BEFORE_A_WARNING:
-            text = f"{name} has become a new program {count} times, and goes on so. A TPU compiles each of them."
-            self.tell(Warned("recompiles", text, place))
+        self.count_program(name, place)
+        self.budget.pause()
 
-    def ran(self) -> None:
-        """Call it for each step on the TPU, executed or not. It is what tells a training loop from any other."""
+    def count_program(self, name: str, place: Optional[Place]) -> None:
+        """One that never stops making programs spends the budget too, and makes a training loop of any other."""
+        if self.recompiling.met(name, place) > _FREE_PROGRAMS:
+            self.budget.charge(_SHARE_OF_A_PROGRAM)
+            self.steps_run += not name
+
+    def ran(self, repeats: bool) -> None:
+        """Call it for each step, executed or not. It is what tells a training loop from any other."""
         self.steps_run += 1
-        steps, since = self._progress
-        if self.steps_run - steps > _STALE_STEPS * self.request.steps and time.monotonic() - since > _STALE_SECONDS:
-            place = self.place()
-            after = [Place(place.file, place.line + 1, place.cell)] if place else []
-            self.tell(Shortened("A library's loop showed no new program, so the script was stopped.", place, after))
+        if self.has_old_values:
+            self._note_line()
+        if not repeats:
+            self.budget.pause()
+            return
+        self.budget.step()
+        if self.request.in_full and self.budget.is_spent:
+            self.tell(TooLongInFull())
             self.end(ScriptEnded())
+        if self.budget.share(Spent().plus(self.budget.spent, self._progress)) > _SHARE_OF_A_LIBRARYS_LOOP:
+            text = "The budget was spent in a library's loop, which cannot be cut, so the script was stopped."
+            self.tell(Shortened(text, self.place()))
+            self.stop()
 
     def called_keras(self) -> None:
-        """A loop around `fit` or `predict` is bounded as one around a step is."""
+        """A loop around `fit` or `predict` is bounded as one around a step is, and so is a model on the host."""
         self._keras_calls += 1
-        self.ran()
+        self.ran(repeats=True)
+
+    def replayed(self, seconds: float) -> None:
+        """`seconds` is the CPU time that executing the call would have taken."""
+        self.replayed_steps += 1
+        self._seconds_saved += seconds
+        if not self.has_old_values:
+            self.gave_old_values()
+
+    def gave_old_values(self) -> None:
+        """Call it when the script is given an earlier result or batch, or zeros, in place of a new one."""
+        if not self.has_old_values:
+            self.has_old_values = True
+            self.on_first_old_values()
+        self._note_line()
+
+    @property
+    def seconds_to_execute(self) -> Optional[float]:
+        """The replayed steps, in CPU time. None if executing them would not make the run a whole one."""
+        return None if self.gave_zeros or not self.replayed_steps else self._seconds_saved
+
+    def _note_line(self) -> None:
+        """TensorFlow launches a step in a thread of its own, so each thread is asked where it is."""
+        for frame in sys._current_frames().values():
+            while frame.f_back and not is_users(frame.f_code.co_filename):
+                frame = frame.f_back
+            self.launch_lines.add((frame.f_code.co_filename, frame.f_lineno))
 
     @property
     def has_stepped(self) -> bool:
@@ -145,7 +192,7 @@ class Session:
 
     def progressed(self) -> None:
         """The script is not stuck in a loop that cannot be left."""
-        self._progress = self.steps_run, time.monotonic()
+        self._progress = self.budget.spent
 
     def place(self, frames: Optional[Iterable[Tuple[str, int]]] = None) -> Optional[Place]:
         """The innermost of these files and lines that is the user's own. By default, where the script is now."""
@@ -174,12 +221,19 @@ class Session:
         for stream in (sys.stdout, sys.stderr):
             with contextlib.suppress(Exception):  # the script may have closed or replaced it
                 stream.flush()
+        for warning in self.recompiling.warnings():
+            self.tell(warning)
         self.tell(ended)
         os._exit(0)  # the interpreter's teardown would wait for the script's threads
 
 
 def cell_name(path: str, number: int) -> str:
     return f"{path}[cell {number}]"
+
+
+def file_of(place: Place) -> str:
+    """As Python knows it."""
+    return cell_name(place.file, place.cell) if place.cell else place.file
 
 
 @functools.lru_cache(maxsize=None)

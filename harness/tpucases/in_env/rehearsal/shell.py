@@ -108,6 +108,7 @@ class Shell:
         return _VARIABLE.sub(value, text)
 
     def _skipped(self, what: str, why: str) -> None:
+        self._session.skipped_commands.append(what)
         self._session.tell_once(Note(f"`{_start_of(what)}` was skipped: {why}."))
 
 

@@ -1,4 +1,4 @@
-"""The one place where the virtual TPU launches a program: it is judged once, and each call is executed or skipped.
+"""The one place where the virtual TPU launches a program: it is judged once, and its calls are executed or replayed.
 
 Each framework's `launch.py` says how its programs are compiled and executed. A case and a rehearsal differ only in
 their `Listener`.
@@ -6,10 +6,26 @@ their `Listener`.
 
 import abc
 import contextlib
-from typing import Any, ContextManager, Optional
+import time
+from typing import Any, Callable, ContextManager, Optional
 
 from ..process.messages import Compiled, Plan
 from .limits import Cost, LimitError, bytes_to_execute
+
+
+class Replay(abc.ABC):
+    """It gives a program's last results again, which skips its arithmetic. Scripts count their steps in a program,
+    so a counter goes on rising."""
+
+    is_ready = False
+
+    @abc.abstractmethod
+    def record(self, call: Any, run: Callable[[], Any], keep: bool) -> Any:
+        """What `run` gives for this call. Results that are kept stay in memory."""
+
+    @abc.abstractmethod
+    def again(self, call: Any) -> Any:
+        """The results, or None if this call must be run after all."""
 
 
 class Program(abc.ABC):
@@ -19,7 +35,9 @@ class Program(abc.ABC):
         self.listener, self.cores, self.has_compiler = listener, cores, has_compiler
         self.compiled: Optional[Compiled] = None  # the TPU compiler's answer, once there is one
         self.plan: Optional[Plan] = None  # in its place, where there is no compiler
-        self.executions = 0
+        self.calls = self.executions = 0
+        self.seconds = 0.0  # of CPU time, which its last call took that was not replayed
+        self._replay: Optional[Replay] = None
 
     @property
     def accepted(self) -> bool:
@@ -56,7 +74,23 @@ class Program(abc.ABC):
 
     def launch(self, call: Any) -> Any:
         """The results of one call, which holds the arguments in the framework's own form."""
+        self.calls += 1
         self.listener.launching(self, call)
+        most = self.listener.calls_before_replay(self)
+        if most is None:
+            return self._run(call)
+        replay = self._replay = self._replay or self._new_replay()
+        results = replay.again(call) if self.calls > most and replay.is_ready else None
+        if results is not None:
+            self.listener.replayed(self)
+            return results
+        started = time.process_time()
+        # A program that runs once, as to make the weights, must not keep them alive.
+        results = replay.record(call, lambda: self._run(call), keep=self.calls >= min(most, 2))
+        self.seconds = time.process_time() - started
+        return results
+
+    def _run(self, call: Any) -> Any:
         if self._may_execute():
             self.executions += 1
             try:
@@ -72,6 +106,9 @@ class Program(abc.ABC):
     @abc.abstractmethod
     def execute(self, call: Any) -> Any:
         """On the CPU."""
+
+    @abc.abstractmethod
+    def _new_replay(self) -> Replay: ...
 
     @abc.abstractmethod
     def _compile(self) -> Compiled: ...
@@ -119,6 +156,13 @@ class Listener:
     def launching(self, program: Any, call: Any) -> None:
         """Before each call, executed or not."""
 
+    def calls_before_replay(self, program: Any) -> Optional[int]:
+        """None if it is never replayed."""
+        return None
+
+    def replayed(self, program: Any) -> None:
+        """A call was given the results of an earlier one."""
+
     def may_execute(self, program: Any) -> bool:
         return True
 
@@ -145,6 +189,9 @@ class Listener:
     def starting(self) -> ContextManager[None]:
         """Around the start of the backend."""
         return contextlib.nullcontext()
+
+    def met_minor(self) -> None:
+        """A small op outside `jit` is a new program."""
 
     def follows(self, program: Any) -> bool:
         """Whether its calls go through `Program.launch`. JAX makes the others from C++, which is faster."""

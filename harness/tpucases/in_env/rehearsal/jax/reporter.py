@@ -58,6 +58,12 @@ class JaxReporter(Reporter):
         if not program.is_minor:
             super().launching(program, call)
 
+    def calls_before_replay(self, program: JaxProgram) -> Optional[int]:
+        return None if program.is_minor else super().calls_before_replay(program)
+
+    def met_minor(self) -> None:
+        self._session.count_program("", self._session.place())
+
     def may_execute(self, program: JaxProgram) -> bool:
         if not super().may_execute(program):
             return False

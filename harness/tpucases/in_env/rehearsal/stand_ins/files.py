@@ -8,7 +8,7 @@ import re
 import tempfile
 from typing import Any, List, Optional, Set, Tuple
 
-from ..messages import Lacking, Place
+from ..messages import Place
 from ..patching import asked_by_user, replace
 from ..session import Session
 
@@ -65,7 +65,7 @@ class Files:
         if not is_of_data(pattern) or (os.path.isdir(folder or ".") and not is_of_records(pattern)):
             return []
         if not self._request.stand_in:
-            self._session.tell_once(Lacking(pattern, place or self._session.place()))
+            self._session.lacks(pattern, place)
             return []
         names = names_for(pattern)
         if pattern not in self.made_up:  # a name that it was given, as `list_files` looks each up again

@@ -14,6 +14,7 @@ def install(session: Session) -> None:
 
     private_names.require()
     from ...virtual_tpu.tensorflow.launch import VirtualTpu
+    from .batches import save_batches
     from .devices import name_the_cores
     from .origins import Origins
     from .pipeline import watch_pipelines
@@ -25,6 +26,7 @@ def install(session: Session) -> None:
     origins = Origins(session)
     session.with_each_keras(lambda keras: origins.following_layers(keras).start())
     watch_pipelines(session)
+    save_batches(session)
     watch_training(session)
     name_the_cores()
     install_stand_ins(session)

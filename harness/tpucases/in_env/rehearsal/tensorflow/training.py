@@ -41,7 +41,7 @@ def watch_training(session: Session) -> None:
     def count_as_step() -> None:
         """Or its loop would run to the end."""
         if tf.executing_eagerly():
-            session.ran()
+            session.ran(repeats=True)
             return
         if not hasattr(concrete_function.ConcreteFunction._call_flat, "__wrapped__"):
             replace(concrete_function.ConcreteFunction, "_call_flat", call)
@@ -52,7 +52,7 @@ def watch_training(session: Session) -> None:
 
     def call(real: Any, function: Any, *arguments: Any, **options: Any) -> Any:
         if function.graph in host_steps and tf.executing_eagerly():
-            session.ran()
+            session.ran(repeats=True)
         return real(function, *arguments, **options)
 
     replace(tpu_strategy.TPUExtended, "__init__", start)

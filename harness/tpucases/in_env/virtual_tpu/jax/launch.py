@@ -6,10 +6,11 @@ from typing import Any, Callable, List, NamedTuple, Optional, Sequence
 
 from ...process.messages import Compiled, CompileRequest, Plan, VirtualSlice
 from ..compiler.server import compile_program
-from ..launch import Listener, Program
+from ..launch import Listener, Program, Replay
 from ..limits import LimitError
 from .lowering import Lowering, giving_zeros, plan_of
 from .private_names import backend_compile
+from .replay import JaxReplay
 from .tracing import is_single_op
 
 _SIZES = {"argument": "argument", "output": "output", "alias": "alias", "temporary": "temp", "code": "generated_code"}
@@ -63,6 +64,7 @@ class JaxProgram(Program):
         self.judge()
         self.is_minor = single and self._is_small() and self._load()
         if self.is_minor:
+            self.listener.met_minor()
             return self.for_cpu
         if single:
             self.listener.met(self)
@@ -85,6 +87,9 @@ class JaxProgram(Program):
 
     def execute(self, call: Call) -> Any:
         return call.run(*call.arguments)
+
+    def _new_replay(self) -> Replay:
+        return JaxReplay(self.listener)
 
     def _may_execute(self) -> bool:
         return self._zeros_loaded is None

@@ -22,7 +22,7 @@ mlir = _module(
     "jax._src.interpreters.mlir",
     "full_like_aval i32_attr lower_jaxpr_to_module register_lowering _lowerings _platform_specific_lowerings",
 )
-pxla = _module("jax._src.interpreters.pxla", "ExecuteReplicated MeshExecutable.memory_analysis")
+pxla = _module("jax._src.interpreters.pxla", "ExecuteReplicated MeshExecutable.memory_analysis batched_device_put")
 source_info_util = _module("jax._src.source_info_util", "current_name_stack")
 stages = _module("jax._src.stages", "Executable")
 xla_bridge = _module("jax._src.xla_bridge", "register_backend_factory")
@@ -37,6 +37,13 @@ def backend_compile(backend: Any, module: Any, devices: List[Any], options: Any,
     takes_devices = "executable_devices" in inspect.signature(compile_and_load).parameters
     where = [xla_client.DeviceList(tuple(devices))] if takes_devices else []
     return compile_and_load(backend, module, *where, options, callbacks)
+
+
+def array_like(model: Any, value: Any) -> Any:
+    """`jax.device_put` would lose a weak type, and the next call would be a new program."""
+    value, places = value.astype(model.dtype), model.sharding.addressable_devices_indices_map(model.shape)
+    shards = [value[index] for index in places.values()] if value.ndim else [value] * len(places)
+    return pxla.batched_device_put(model.aval, model.sharding, shards, list(places), model.committed)
 
 
 def disable_cross_compilation() -> None:

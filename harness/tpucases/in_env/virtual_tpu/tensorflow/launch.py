@@ -8,7 +8,7 @@ import tensorflow as tf
 
 from ...process.messages import Compiled, CompileRequest, Plan, VirtualSlice
 from ..compiler.server import compile_program
-from ..launch import Listener, Program
+from ..launch import Listener, Program, Replay
 from ..limits import LimitError, host_allowance
 from . import system
 from .execution import Executor
@@ -16,6 +16,7 @@ from .export import Exporter, UnsupportedOp
 from .library import Library
 from .planning import bytes_of, plan_of
 from .private_names import errors_impl, execute, tpu
+from .replay import TensorFlowReplay
 from .tracing import Step, trace
 
 Call = List[List[Any]]  # each replica's inputs
@@ -119,6 +120,9 @@ class TensorFlowProgram(Program):
         functions, with_xla = self.functions, self.listener.executes_with_xla
         functions.executor = functions.executor or Executor(self.step, functions.library, with_xla)
         return functions.executor.run(call)
+
+    def _new_replay(self) -> Replay:
+        return TensorFlowReplay()
 
     def _compile(self) -> Compiled:
         request = CompileRequest(self._slice.topology, self._slice.topology_options, self.cores)

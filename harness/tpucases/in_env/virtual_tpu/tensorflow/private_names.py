@@ -6,7 +6,8 @@ object, is a function here. `check` traces and exports on releases from 2.6, whi
 
 import contextlib
 import inspect
-from typing import Any, Callable, Dict, List
+import re
+from typing import Any, Callable, Dict, List, Optional, Tuple
 
 import tensorflow as tf
 
@@ -80,6 +81,7 @@ gen_io_ops = _module(
     "tensorflow.python.ops.gen_io_ops", "matching_files merge_v2_checkpoints read_file restore_v2 save_v2 write_file"
 )
 gen_summary_ops = _module("tensorflow.python.ops.gen_summary_ops", "create_summary_file_writer")
+input_lib = _module("tensorflow.python.distribute.input_lib", "DistributedDataset._make_rebatch_fn")
 load = _module("tensorflow.python.saved_model.load", "load_partial")
 multi_device_iterator_ops = _module(
     "tensorflow.python.data.ops.multi_device_iterator_ops", "MultiDeviceIteratorSpec OwnedMultiDeviceIterator"
@@ -98,6 +100,15 @@ def callback_token(callback: Callable[..., Any]) -> str:
     """The name by which a `PyFunc` op calls it."""
     _callbacks.append(callback)
     return str(script_ops._py_funcs.insert(callback))
+
+
+def batching_of(dataset: Any) -> Optional[Tuple[int, int]]:
+    """The rows that go into its `batch`, as a cardinality, and the size. None if a later step may have changed them."""
+    while re.fullmatch(r"_?(Prefetch|Options|Cache|Shuffle|Repeat|(Parallel)?Map)Dataset", type(dataset).__name__):
+        dataset = dataset._input_dataset
+    if not re.fullmatch(r"_?(Parallel)?BatchDataset", type(dataset).__name__):
+        return None
+    return int(dataset._input_dataset.cardinality()), int(dataset._batch_size)
 
 
 def functions_of(graph: Any) -> Any:

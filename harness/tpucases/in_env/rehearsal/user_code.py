@@ -1,0 +1,37 @@
+"""Compile the user's files with the calls by which a rehearsal follows them. Each line keeps its number."""
+
+import ast
+import re
+from typing import Any, Dict
+
+from .errors import Catches
+from .loops import Loops
+from .reach import Reach
+from .session import Session
+from .statements import FUNCTIONS, blocks_of
+
+
+class UserCode:
+    def __init__(self, session: Session) -> None:
+        self.loops, self.reach, self.catches = Loops(session), Reach(), Catches(session)
+        self.sources: Dict[str, Any] = {}  # by file
+
+    def compile(self, source: Any, file: str) -> Any:
+        tree = ast.parse(source, file)
+        self.sources[file] = source
+        # Numba compiles a function's bytecode, and knows none of our calls.
+        imports = " ".join(ast.dump(one) for one in tree.body if isinstance(one, (ast.Import, ast.ImportFrom)))
+        self._rewrite(tree, file, spares_decorated=bool(re.search(r"'numba\b", imports)))
+        return compile(ast.fix_missing_locations(tree), file, "exec", dont_inherit=True)
+
+    def _rewrite(self, node: Any, file: str, spares_decorated: bool) -> None:
+        if spares_decorated and isinstance(node, FUNCTIONS) and node.decorator_list:
+            return
+        for block in blocks_of(node):
+            rewritten = []
+            for one in block:
+                rewritten += [*self.reach.mark(one, file), *self.loops.with_calls(one, file)]
+                self._rewrite(one, file, spares_decorated)
+            block[:] = rewritten
+        for handler in getattr(node, "handlers", ()):
+            self.catches.watch(handler)

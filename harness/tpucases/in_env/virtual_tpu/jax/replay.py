@@ -1,0 +1,88 @@
+"""Give a JAX program's last results again, with its counters moved on and what it donates used up."""
+
+from typing import Any, Callable, Dict, List, Optional, Sequence, Set, Tuple
+
+import jax
+import numpy as np
+
+from ..launch import Listener, Replay
+from .private_names import array_like
+
+_MOST_NUMBERS = 256  # in a counter: `pmap` keeps one for each core
+# The barrier keeps JAX from simply handing the arguments back.
+_renewed = jax.jit(jax.lax.optimization_barrier, donate_argnums=0)
+
+
+class JaxReplay(Replay):
+    def __init__(self, listener: Listener) -> None:
+        self._listener = listener
+        self._results: List[Any] = []
+        self._donated: List[int] = []
+        # Each has a result, the argument that it exceeds, and by how much. They have held in every call so far.
+        self._rules: Optional[Set[Tuple[int, int, int]]] = None
+        self._counters: Dict[int, Tuple[int, int]] = {}
+        self._values: Dict[int, Tuple[Any, Any]] = {}  # by result: a counter as last given, and its value
+
+    def record(self, call: Any, run: Callable[[], Any], keep: bool) -> Any:
+        before = _counts(call.arguments)
+        results = jax.block_until_ready(run())
+        rules = {
+            (result, argument, int(rise.max()))
+            for result, after in _counts(results).items()
+            for argument, value in before.items()
+            for rise in ([after - value] if after.shape == value.shape else [])
+            if 0 < rise.min() == rise.max()
+        }
+        self._rules = rules if self._rules is None else self._rules & rules
+        # Of several counters that agree, each follows the argument that is nearest to its own place.
+        nearest_last = sorted(self._rules, key=lambda rule: (rule[2], abs(rule[0] - rule[1])), reverse=True)
+        self._counters = {result: (argument, rise) for result, argument, rise in nearest_last}
+        self._donated = [index for index, one in enumerate(call.arguments) if _is_deleted(one)]
+        self._results, self._values = list(results) if keep else [], {}
+        self.is_ready = keep
+        return results
+
+    def again(self, call: Any) -> Any:
+        """A deleted argument is left for JAX to refuse."""
+        results, arguments = self._results, call.arguments
+        if any(map(_is_deleted, results)) or any(map(_is_deleted, arguments)):
+            return None
+        known = {id(array): value for array, value in self._values.values()}
+        values = {}
+        for result, (argument, rise) in self._counters.items():
+            given = arguments[argument]
+            values[result] = (known[id(given)] if id(given) in known else _counts([given])[0]) + rise
+        if self._donated:
+            self._use_up({id(arguments[index]) for index in self._donated})
+        for result, value in values.items():
+            results[result] = array_like(results[result], value)
+        self._values = {result: (results[result], value) for result, value in values.items()}
+        return list(results)
+
+    def _use_up(self, donated: Set[int]) -> None:
+        """Whoever has kept such an argument finds it deleted, as after a real call."""
+        indexes = [index for index, one in enumerate(self._results) if id(one) in donated]
+        judges, self._listener.judges = self._listener.judges, False
+        try:
+            for index, one in zip(indexes, _renewed([self._results[index] for index in indexes]) if indexes else ()):
+                self._results[index] = one
+        finally:
+            self._listener.judges = judges
+
+
+def _is_deleted(one: Any) -> bool:
+    is_deleted = getattr(one, "is_deleted", None)
+    return is_deleted is not None and bool(is_deleted())
+
+
+def _counts(values: Sequence[Any]) -> Dict[int, Any]:
+    """Those that may be counters, by their place."""
+    with jax.transfer_guard("allow"):
+        return {
+            index: np.array(one, np.int64)
+            for index, one in enumerate(values)
+            if (isinstance(one, int) or getattr(getattr(one, "dtype", None), "kind", "") in ("i", "u"))
+            and np.ndim(one) <= 1
+            and 0 < np.size(one) <= _MOST_NUMBERS
+            and not _is_deleted(one)
+        }
