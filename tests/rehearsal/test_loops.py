@@ -44,6 +44,7 @@ def run(monkeypatch):
             given.append(np.size(value) if shape else value)
             return 1.0
 
+        step.__code__ = step.__code__.replace(co_filename="<framework>")
         code = UserCode(session)
         ending, error = Ending(session, code), None
         try:

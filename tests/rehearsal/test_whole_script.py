@@ -54,7 +54,11 @@ def examples(count):
     count = int(os.environ.get("TPUCASES_ORACLE_EXAMPLES", count))
     # Each takes seconds, so none is shrunk.
     return settings(
-        max_examples=count, derandomize=True, deadline=None, phases=[Phase.generate], suppress_health_check=list(HealthCheck)
+        max_examples=count,
+        derandomize=True,
+        deadline=None,
+        phases=[Phase.generate],
+        suppress_health_check=list(HealthCheck),
     )
 
 
@@ -130,7 +134,7 @@ KERAS_AFTER = [
     "history['loss'][{epochs} - 1]",
     "model.predict(x, batch_size=64, verbose=0).reshape(1024)",
     "model.load_weights('3.weights.h5') if {epochs} > 2 and 'Checkpoint' in str(callbacks) else model.save('a.ckpt')",
-    "assert int(model.optimizer.iterations) > 16",
+    "assert model.optimizer.iterations.numpy() > 16",
 ]
 
 
@@ -172,13 +176,13 @@ def test_later_calls_are_replayed_but_counters_go_on_and_no_new_program_comes_of
     """
     answer, printed = rehearse(code, **ON_JAX)
     assert (answer.verdict, printed) == ("traced", ["100 100 True", "100 100 True", "200"]), answer
-    assert len(answer.programs) <= 5
+    assert len(answer.programs) == len(rehearse(code, steps=100, **ON_JAX)[0].programs)
 
 
 def test_keras_counts_its_steps_and_warns_of_data_that_runs_out(rehearse):
     code = """
 history = model.fit(data, epochs=20, verbose=0).history
-print(int(model.optimizer.iterations), len(history["loss"]), history["loss"][-1] > 0)
+print(model.optimizer.iterations.numpy(), len(history["loss"]), history["loss"][-1] > 0)
 model.fit(data.filter(lambda x, y: True), steps_per_epoch=20, verbose=0)
 """
     answer, printed = rehearse(START + MODEL + code, cores=2)
@@ -189,13 +193,18 @@ model.fit(data.filter(lambda x, y: True), steps_per_epoch=20, verbose=0)
 SHORT_LAST_BATCH = """
 def loss(truth, guess):
     return tf.reshape(guess, [32]) ** 2
-model.compile("sgd", loss)
-model.fit(tf.data.Dataset.from_tensors((x[0], y[0])).repeat(64 * 500 + 40).batch(64), verbose=0)
+with strategy.scope():
+    model.compile("sgd", loss)
+model.fit(tf.data.Dataset.from_tensors((x[0], y[0])).repeat(64 * 500 + 20).batch(64), verbose=0)
 """
 
 
 def test_a_fit_that_is_cut_still_comes_to_its_short_last_batch(rehearse):
-    answer, _ = rehearse(START + MODEL + SHORT_LAST_BATCH.replace("model.compile", "with strategy.scope(): model.compile"), cores=2, budget=20)
+    answer, _ = rehearse(
+        START + MODEL + SHORT_LAST_BATCH,
+        cores=2,
+        budget=20,
+    )
     assert "`fit` was cut short" in " ".join(answer.notes)
     assert answer.verdict == "fails" and answer.findings[0].case, answer
 
@@ -210,7 +219,9 @@ made = tf.Variable(0)
 def image(_):
     with tf.control_dependencies([made.assign_add(1)]):
         return tf.ones([1024, 1024])
-step = tf.function(lambda batch: strategy.run(lambda x: x[:, 0, 0], [batch]))
+@tf.function
+def step(batch):
+    return strategy.run(lambda x: x[:, 0, 0], [batch])
 known = tf.data.Dataset.range(8 * 20 + 3).map(image)
 for batches in [known.batch(8), known.batch(8, drop_remainder=True), known.filter(lambda _: True).batch(8)]:
     made.assign(0)
@@ -235,8 +246,12 @@ import jax, keras, numpy as np
 
 @pytest.mark.parametrize(
     ("line", "verdict"),
-    [("np.array(jax.devices()).reshape(3, 3)", "fails"), ("x.no_such_method()", "fails"), ("assert y.max() > 99", "unknown")],
+    [
+        ("np.array(jax.devices()).reshape(3, 3)", "fails"),
+        ("x.no_such_method()", "fails"),
+        ("assert y.max() > 99", "unknown"),
+    ],
 )
 def test_a_stand_in_is_named_only_where_it_can_be_the_cause(rehearse, line, verdict):
     answer, _ = rehearse(MNIST + line, stand_in=True, **ON_JAX)
-    assert (answer.verdict, "a stand-in made up" in repr(answer)) == (verdict, verdict == "unknown"), answer
+    assert (answer.verdict, "stand-in" in (answer.reason or "")) == (verdict, verdict == "unknown"), answer

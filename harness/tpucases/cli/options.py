@@ -50,7 +50,9 @@ Baseline = Annotated[Path | None, shared("baseline")]
 Accept = Annotated[bool, shared("accept")]
 _JOBS = "How many checks run at once. Default: three for two cores. Checks on a real TPU take turns."
 Jobs = Annotated[int | None, typer.Option("--jobs", "-j", metavar="N", min=1, help=_JOBS)]
-Steps = Annotated[int, typer.Option(metavar="N", min=1, help="Execute N calls of each program. Later calls replay the last.")]
+Steps = Annotated[
+    int, typer.Option(metavar="N", min=1, help="Execute N calls of each program. Later calls replay the last.")
+]
 _BUDGET = "Cut the script's loops after N replayed steps. Default: 20,000, or 15 s of CPU time."
 Budget = Annotated[int | None, typer.Option(metavar="N", min=1, help=_BUDGET)]
 Network = Annotated[bool, typer.Option("--network", help="Let the script download. No real TPU is reached even then.")]

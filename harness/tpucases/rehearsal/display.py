@@ -39,7 +39,10 @@ def as_text(answer: Rehearsal, width: int = 100) -> str:
 
 def _first(items: Sequence[object]) -> list[str]:
     """The page and the JSON have them all."""
-    return [*map(str, items[:_MOST_LISTED]), *([f"and {len(items) - _MOST_LISTED} more"] if items[_MOST_LISTED:] else [])]
+    return [
+        *map(str, items[:_MOST_LISTED]),
+        *([f"and {len(items) - _MOST_LISTED} more"] if items[_MOST_LISTED:] else []),
+    ]
 
 
 def write_page(folder: Path, answer: Rehearsal) -> None:

@@ -134,7 +134,7 @@ class Judge:
 
     @property
     def seconds_to_settle(self) -> float | None:
-        """The CPU time of executing every replayed step, if the answer rests on their values and that would settle it."""
+        """The CPU time of executing every replayed step, if the answer rests on their values."""
         is_open = (self._rests_on_replay or self._departures.decided) and not (self._findings or self._departures.cut)
         return self._seconds_to_execute if is_open else None
 

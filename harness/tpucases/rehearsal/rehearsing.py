@@ -23,7 +23,15 @@ from .answer import Rehearsal
 from .findings import Finding
 from .judging import Judge
 from .missing_names import scanned, with_missing
-from .process import ScriptProcess, may_run_twice, orders_for, raise_if_refused, trace_then_compile, try_protection, with_compiler
+from .process import (
+    ScriptProcess,
+    may_run_twice,
+    orders_for,
+    raise_if_refused,
+    trace_then_compile,
+    try_protection,
+    with_compiler,
+)
 from .request import Request
 from .scripts import Script, read_script
 

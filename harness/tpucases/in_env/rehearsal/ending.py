@@ -104,19 +104,17 @@ class _Run:
 
     def _is_passed_by(self, one: Statement, unsettled: Set[Statement], left: Set[Statement]) -> bool:
         """Whether it lies in a branch that a real run might take, or after the place where the script was left."""
-        if any(owner in unsettled for owner in one.around):
-            return True
+        ran = self._code.reach.ran
+        owner = next(filter(ran, one.around), None)
+        outermost = next(part for part in (one, *one.around) if part.parent is owner)
+        before = outermost.previous
+        while before and not ran(before):
+            before = before.previous
+        if before is None:  # its block was never begun
+            is_later_cell = owner is None and "[cell " in one.file
+            return owner in unsettled or (is_later_cell and bool(left))
         jumps = left | {test for test in unsettled if _jumps(test.node)}
-        # Only where its own block was begun, so that a branch which the script chose not to take does not count.
-        begun = [owner for owner in (one, *one.around) if owner.parent is None or _has_begun(owner, self._code)]
-        return bool(begun) and any(
-            other.function is one.function and _is_before(other, begun[0]) and self._leaves(other, begun[0])
-            for other in jumps
-        )
-
-    def _leaves(self, other: Statement, one: Statement) -> bool:
-        """Whether leaving at `other` is what kept `one` from running."""
-        return not self._code.reach.ran(one) and (one.parent is None or one.parent in other.around)
+        return any(jump is before or before in jump.around for jump in jumps)
 
     def suspects(self, error: BaseException) -> Suspects:
         session, flow = self._session, self._flow
@@ -152,19 +150,5 @@ def _is_raised_by_us(frame: Any, error: BaseException) -> bool:
     return is_ours(frame.f_code.co_filename) and not isinstance(error, TypeError)
 
 
-def _has_begun(one: Statement, code: UserCode) -> bool:
-    before = one.previous
-    while before and not code.reach.ran(before):
-        before = before.previous
-    return before is not None
-
-
 def _jumps(node: Any) -> bool:
-    return any(isinstance(part, (ast.Return, ast.Break, ast.Continue, ast.Raise)) for part in ast.walk(node))
-
-
-def _is_before(one: Statement, other: Statement) -> bool:
-    """A notebook's later cells come after it too, but another module does not."""
-    if one.file != other.file:
-        return "[cell " in one.file and "[cell " in other.file
-    return one.key < other.key
+    return any(isinstance(part, (ast.Return, ast.Break, ast.Continue)) for part in ast.walk(node))

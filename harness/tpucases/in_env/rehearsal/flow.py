@@ -16,7 +16,7 @@ _WRITES_A_FILE = re.compile(r"save|write|dump|^to_|copy|extract|^system$|^getout
 _READS_A_FILE = re.compile(r"open|load|read|glob|list|walk|from_?(file|dir)|memmap|Dataset$|restore|exists")
 # A step changes TensorFlow's variables and Flax's objects in place, and these read them or mark them.
 _READS_STATE = {"result", "compute", "get_weights", "read_value", "Variable", "add_weight"}
-_OF_STATE = re.compile(r"(trainable_)?(variables|weights)|assign(_add|_sub)?|update_state")
+_OF_STATE = re.compile(r"trainable_(variables|weights)|assign(_add|_sub)?|update_state")
 _ASKS_THE_MACHINE = re.compile(
     r"exists|is_?(file|dir)|r?i?glob|listdir|iterdir|scandir|walk|getenv|which|find_spec|getoutput|check_output"
     r"|latest_(checkpoint|step)|process_(count|index)|local_device(s|_count)|cpu_count|system|run_(line|cell)_magic"
@@ -48,7 +48,9 @@ class Flow:
 
     def after_results(self, launches: Iterable[Line]) -> Set[Statement]:
         """All that can see other numbers, in arrays of the same shapes, than those of the steps at these lines."""
-        sources = self.at(launches) | {one for one in self._statements if one.called & _READS_STATE}
+        sources = self.at(launches)
+        sources -= {one.parent for one in sources if one.parent and one.parent.key[:2] == one.key[:2]}  # `for x: step()`
+        sources |= {one for one in self._statements if one.called & _READS_STATE}
         names = {one.local("logs") for one in self._statements if one.is_function}  # as Keras gives them to a callback
         for one in self._statements:
             for part in one.parts:

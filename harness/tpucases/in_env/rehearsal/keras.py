@@ -69,11 +69,12 @@ class KerasLoops:
         given = frame.f_locals
         if given["epochs"] - given["initial_epoch"] <= SHORT:
             return iter(items)
-        return self._loops.bounded(self._loop("epochs", frame), items, iter(items), frame)
+        return self._loops.bounded(self._loop("epochs", frame), items, frame)
 
     def steps(self, items: Iterable[Any]) -> Iterator[Any]:
         frame = sys._getframe(1)
-        return self._steps(iter(items), self._loop("steps", frame), frame.f_code.co_name, dict(frame.f_locals))
+        rest = (item for item in items)  # Keras's starts its epoch again whenever it is asked for an iterator
+        return self._steps(rest, self._loop("steps", frame), frame.f_code.co_name, dict(frame.f_locals))
 
     def _steps(self, items: Iterator[Any], loop: Loop, method: str, given: Dict[str, Any]) -> Iterator[Any]:
         session, turns, each = self._session, Turns(self._loops, loop), _steps_per_execution(given["self"])

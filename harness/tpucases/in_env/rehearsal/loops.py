@@ -98,9 +98,10 @@ class Loops:
         is_short = isinstance(items, (list, tuple)) and len(items) <= SHORT
         if is_short or not _is_main_thread():
             return items
-        return self.bounded(self._loops[number], items, iter(items), sys._getframe(1))
+        return self.bounded(self._loops[number], items, sys._getframe(1))
 
-    def bounded(self, loop: Loop, items: Iterable[Any], rest: Iterator[Any], frame: Any) -> Iterator[Any]:
+    def bounded(self, loop: Loop, items: Iterable[Any], frame: Any) -> Iterator[Any]:
+        rest = (item for item in items)  # some iterators start again whenever they are asked for one
         turns, started = Turns(self, loop), time.process_time()
         is_short = isinstance(items, range) and not items[SHORT:]
         may_dawdle = "count" in self.session.made_up and bool(_OF_BATCHES.search(type(items).__name__))
@@ -111,10 +112,10 @@ class Loops:
             if turns.enough() and not is_short:
                 break
             # As in drawing a picture for each made-up record.
-            if may_dawdle and count > SHORT and not turns.has_steps:
-                if time.process_time() - started > _DAWDLING_SECONDS:
-                    self.leave(loop)
-                    return
+            is_idle = may_dawdle and count > SHORT and not turns.has_steps
+            if is_idle and time.process_time() - started > _DAWDLING_SECONDS:
+                self.leave(loop)
+                return
         else:
             if may_dawdle and not count:
                 self.session.tell_once(GotNothing(loop.place))

@@ -79,8 +79,12 @@ def with_device_code(statements: List[Statement], among: Iterable[Statement]) ->
     words, count = set(_OF_THE_DEVICE), 0
 
     def is_of_device(one: Statement) -> bool:
-        runs_a_step = any(getattr(call.func, "attr", "") == "run" and "strat" in ast.dump(call.func) for call in one.calls)
-        decorators = {getattr(part, "attr", getattr(part, "id", "")) for part in one.parts} if one.is_function else set()
+        runs_a_step = any(
+            getattr(call.func, "attr", "") == "run" and "strat" in ast.dump(call.func) for call in one.calls
+        )
+        decorators = (
+            {getattr(part, "attr", getattr(part, "id", "")) for part in one.parts} if one.is_function else set()
+        )
         return runs_a_step or bool((one.called | decorators) & words)
 
     while len(words) > count:

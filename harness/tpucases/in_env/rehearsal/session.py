@@ -38,7 +38,9 @@ class Session:
         self.on_first_old_values: Callable[[], None] = lambda: None
         self.stop: Callable[[], Any] = lambda: self.end(ScriptEnded())  # in the middle of the script
         # Meanwhile, up to so many full batches of TensorFlow's are dropped. The list says whether the time ran out.
-        self.passing_over_batches: Callable[[int], ContextManager[List[bool]]] = lambda _: contextlib.nullcontext([True])
+        self.passing_over_batches: Callable[[int], ContextManager[List[bool]]] = lambda _: contextlib.nullcontext(
+            [True]
+        )
         self.keras_step: Optional[str] = None  # such as train_step, while Keras runs one
         self.keras_version: Optional[str] = None  # of the Keras that last did
         self.made_up: Set[str] = set()  # the kinds of thing that stand-ins have made up so far

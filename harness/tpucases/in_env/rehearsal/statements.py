@@ -120,7 +120,9 @@ def blocks_of(node: Any) -> List[List[Any]]:
 
 def own_fields(node: Any) -> List[Any]:
     values = [value for field, value in ast.iter_fields(node) if field not in (*BLOCKS, "handlers", "cases")]
-    return [one for value in values for one in (value if isinstance(value, list) else [value]) if isinstance(one, ast.AST)]
+    return [
+        one for value in values for one in (value if isinstance(value, list) else [value]) if isinstance(one, ast.AST)
+    ]
 
 
 def located(new: Any, node: Any) -> Any:

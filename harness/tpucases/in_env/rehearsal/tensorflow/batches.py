@@ -7,12 +7,13 @@ import contextlib
 import math
 import threading
 import time
+from types import SimpleNamespace
 from typing import Any, Callable, Iterator, List, Optional
 
 import tensorflow as tf
 
 from ...process.messages import Note
-from ...virtual_tpu.tensorflow.private_names import batching_of, input_lib
+from ...virtual_tpu.tensorflow.private_names import batching_of, full_batch, input_lib
 from ...virtual_tpu.tensorflow.system import HOST, new_handle
 from ..loops import SKIPPING_SECONDS
 from ..patching import replace
@@ -43,6 +44,23 @@ def save_batches(session: Session) -> None:
         return split_less
 
     replace(input_lib.DistributedDataset, "_make_rebatch_fn", make_splitter)
+    _fetch_quickly(session)
+
+
+def _fetch_quickly(session: Session) -> None:
+    """TensorFlow's care for a short batch takes most of a replayed step, so it is left for the batch that needs it."""
+
+    def get_next(real: Any, iterator: Any, *arguments: Any, **options: Any) -> Any:
+        is_plain = tf.executing_eagerly() and (tf.distribute.in_cross_replica_context() or not tf.distribute.has_strategy())
+        batch = full_batch(iterator) if is_plain else None
+        return real(iterator, *arguments, **options) if batch is None else batch
+
+    def get_next_for_keras(real: Any, iterator: Any) -> Any:
+        batch = full_batch(iterator) if session.keras_step and tf.executing_eagerly() else None
+        return real(iterator) if batch is None else SimpleNamespace(has_value=lambda: True, get_value=lambda: batch)
+
+    replace(input_lib.DistributedIteratorBase, "get_next", get_next)
+    replace(input_lib.DistributedIteratorBase, "get_next_as_optional", get_next_for_keras)
 
 
 def _is_large(dataset: Any) -> bool:

@@ -25,12 +25,20 @@ class _Dealer(composite_tensor.CompositeTensor):  # type: ignore[misc]
                 source = iter(source.with_options(options))
         self.source, self.element_spec = source, source.element_spec
         self._devices, self._source_device = devices, source_device
+        self._left: List[Any] = []  # of a last batch that was too short for all the cores
 
     def get_next(self, device: Any = None) -> Any:
-        return self.source.get_next() if device else [self.source.get_next() for _ in self._devices]
+        if device:
+            return self.source.get_next()
+        self._left = []
+        for _ in self._devices:
+            self._left.append(self.source.get_next())
+        dealt, self._left = self._left, []
+        return dealt
 
     def get_next_as_optional(self) -> List[Any]:
-        return [self.source.get_next_as_optional() for _ in self._devices]
+        left, self._left = list(map(tf.experimental.Optional.from_value, self._left)), []
+        return left + [self.source.get_next_as_optional() for _ in self._devices[len(left) :]]
 
     @property
     def _type_spec(self) -> Any:

@@ -81,7 +81,10 @@ gen_io_ops = _module(
     "tensorflow.python.ops.gen_io_ops", "matching_files merge_v2_checkpoints read_file restore_v2 save_v2 write_file"
 )
 gen_summary_ops = _module("tensorflow.python.ops.gen_summary_ops", "create_summary_file_writer")
-input_lib = _module("tensorflow.python.distribute.input_lib", "DistributedDataset._make_rebatch_fn")
+input_lib = _module(
+    "tensorflow.python.distribute.input_lib",
+    "DistributedDataset._make_rebatch_fn DistributedIteratorBase._get_next_no_partial_batch_handling",
+)
 load = _module("tensorflow.python.saved_model.load", "load_partial")
 multi_device_iterator_ops = _module(
     "tensorflow.python.data.ops.multi_device_iterator_ops", "MultiDeviceIteratorSpec OwnedMultiDeviceIterator"
@@ -109,6 +112,13 @@ def batching_of(dataset: Any) -> Optional[Tuple[int, int]]:
     if not re.fullmatch(r"_?(Parallel)?BatchDataset", type(dataset).__name__):
         return None
     return int(dataset._input_dataset.cardinality()), int(dataset._batch_size)
+
+
+def full_batch(iterator: Any) -> Optional[Any]:
+    """A distributed iterator's next batch, if it has a part for each replica."""
+    with contextlib.suppress(tf.errors.OutOfRangeError):
+        return iterator._get_next_no_partial_batch_handling()
+    return None
 
 
 def functions_of(graph: Any) -> Any:
