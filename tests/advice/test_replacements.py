@@ -67,7 +67,7 @@ def test_the_op_is_refused_and_its_replacement_gives_the_same_values(virtual_tpu
 
 WRITES = """
 import tensorflow as tf
-strategy = tf.distribute.TPUStrategy(tf.distribute.cluster_resolver.TPUClusterResolver.connect())
+strategy = tf.distribute.TPUStrategy(tf.distribute.cluster_resolver.TPUClusterResolver.connect("local"))
 writer = tf.summary.create_file_writer("logs")
 
 def write(value):

@@ -12,7 +12,7 @@ pytestmark = [pytest.mark.slow, pytest.mark.skipif(sys.platform != "linux", reas
 ON_JAX = {"jax": JAX.releases.default}
 STEP = "import jax, numpy\nx = numpy.ones([4, 4], 'float32')\njax.jit(lambda x: x @ x @ x)(x)\n"
 STRATEGY = """import tensorflow as tf
-strategy = tf.distribute.TPUStrategy(tf.distribute.cluster_resolver.TPUClusterResolver.connect())
+strategy = tf.distribute.TPUStrategy(tf.distribute.cluster_resolver.TPUClusterResolver.connect("local"))
 """
 
 

@@ -17,7 +17,7 @@ pytestmark = pytest.mark.slow
 
 # Each takes 6 GiB or more, which newer releases allocate inside a library, outside the compiler's plan.
 HIDDEN_IN_TENSORFLOW = """import tensorflow as tf
-strategy = tf.distribute.TPUStrategy(tf.distribute.cluster_resolver.TPUClusterResolver.connect())
+strategy = tf.distribute.TPUStrategy(tf.distribute.cluster_resolver.TPUClusterResolver.connect("local"))
 @tf.function
 def step(x):
     return strategy.run(lambda x: tf.reduce_sum(tf.nn.softmax(x @ tf.transpose(x)) @ x), [x])

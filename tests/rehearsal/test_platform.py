@@ -45,7 +45,8 @@ def test_a_jax_script_is_not_sent_down_the_path_for_a_former_tpu(rehearse, tmp_p
     assert (printed, answer.warnings) == (["False tpu"], [])
 
 
-CONNECTS = "import tensorflow as tf\nfor _ in range(2): tf.distribute.cluster_resolver.TPUClusterResolver.connect()"
+CONNECTS = """import tensorflow as tf
+for _ in range(2): tf.distribute.cluster_resolver.TPUClusterResolver.connect("local")"""
 
 
 @pytest.mark.parametrize(

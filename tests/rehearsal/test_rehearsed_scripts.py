@@ -11,7 +11,7 @@ pytestmark = pytest.mark.slow
 
 # By file: its arguments, the least number of programs, and the cases of its warnings.
 SOUND = {
-    "tfrecords.py": ([], 3, []),
+    "tfrecords.py": ([], 3, ["tpu_name_missing"]),
     "transfer_learning.ipynb": ([], 2, []),
     "transformer.py": ([], 1, []),
     "unet.py": ([], 2, []),
@@ -68,7 +68,7 @@ def test_a_fault_that_only_the_compiler_finds_is_never_called_ok(tpucases):
 
 SILENT = """
 import tensorflow as tf
-strategy = tf.distribute.TPUStrategy(tf.distribute.cluster_resolver.TPUClusterResolver.connect())
+strategy = tf.distribute.TPUStrategy(tf.distribute.cluster_resolver.TPUClusterResolver.connect("local"))
 images = tf.data.Dataset.from_tensors(tf.zeros([1024, 1024, 3])).repeat().shuffle(10**7)
 next(iter(images))
 

@@ -212,7 +212,7 @@ ON_TENSORFLOW = """
 import numpy as np
 import tensorflow as tf
 
-strategy = tf.distribute.TPUStrategy(tf.distribute.cluster_resolver.TPUClusterResolver.connect())
+strategy = tf.distribute.TPUStrategy(tf.distribute.cluster_resolver.TPUClusterResolver.connect("local"))
 rng = np.random.default_rng(0)
 points = np.float32(rng.normal(size=(256, 64)) + 30)
 with strategy.scope():

@@ -13,7 +13,7 @@ NOTEBOOK = Path(__file__).parents[1] / "rehearsals" / "kaggle_birds.ipynb"
 pytestmark = pytest.mark.slow
 
 START = """import numpy as np, tensorflow as tf
-strategy = tf.distribute.TPUStrategy(tf.distribute.cluster_resolver.TPUClusterResolver.connect())
+strategy = tf.distribute.TPUStrategy(tf.distribute.cluster_resolver.TPUClusterResolver.connect("local"))
 """
 
 

@@ -4,7 +4,7 @@ import keras
 import tensorflow as tf
 from keras import layers
 
-strategy = tf.distribute.TPUStrategy(tf.distribute.cluster_resolver.TPUClusterResolver.connect())
+strategy = tf.distribute.TPUStrategy(tf.distribute.cluster_resolver.TPUClusterResolver.connect("local"))
 
 
 def ctc(labels, logits):

@@ -3,7 +3,7 @@
 import keras
 import tensorflow as tf
 
-strategy = tf.distribute.TPUStrategy(tf.distribute.cluster_resolver.TPUClusterResolver.connect())
+strategy = tf.distribute.TPUStrategy(tf.distribute.cluster_resolver.TPUClusterResolver.connect("local"))
 
 
 class TwoHops(keras.layers.Layer):

@@ -3,7 +3,7 @@
 import keras
 import tensorflow as tf
 
-strategy = tf.distribute.TPUStrategy(tf.distribute.cluster_resolver.TPUClusterResolver.connect())
+strategy = tf.distribute.TPUStrategy(tf.distribute.cluster_resolver.TPUClusterResolver.connect("local"))
 with strategy.scope():
     tokens = keras.Input([8192], dtype="int32")
     x = keras.layers.Embedding(100, 64)(tokens)

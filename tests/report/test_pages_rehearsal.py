@@ -12,7 +12,7 @@ from tpucases.rehearsal.memory import Buffer, Memory
 GIB = 2**30
 SCRIPT = """import os, keras, tensorflow as tf
 os.environ.get("COLAB_TPU_ADDR")
-strategy = tf.distribute.TPUStrategy(tf.distribute.cluster_resolver.TPUClusterResolver.connect())
+strategy = tf.distribute.TPUStrategy(tf.distribute.cluster_resolver.TPUClusterResolver.connect("local"))
 (images, labels), _ = keras.datasets.mnist.load_data()
 with strategy.scope():
     model = keras.Sequential([keras.Input([28, 28]), keras.layers.Flatten(), keras.layers.Dense(10)])

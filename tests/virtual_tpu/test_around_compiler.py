@@ -117,7 +117,7 @@ def test_the_search_for_a_batch_runs_the_factory_once(use, tmp_path):
 
 ACTS = [("refuse", "fails", "hbm_out_of_memory"), ("abort", "fails", "compiler_abort"), ("hang", "unknown", None)]
 ONE_STEP = """import tensorflow as tf
-strategy = tf.distribute.TPUStrategy(tf.distribute.cluster_resolver.TPUClusterResolver.connect())
+strategy = tf.distribute.TPUStrategy(tf.distribute.cluster_resolver.TPUClusterResolver.connect("local"))
 @tf.function
 def step(x):
     return strategy.run(tf.square, [x])
