@@ -43,7 +43,7 @@ class Exporter:
             self.unsupported.append(UnsupportedOp(node.op, lacking or None, origins))
             if host_xla_takes(node):
                 node.attr["_kernel"].s = b"tpu"  # no kernel has this label, so TensorFlow refuses the node itself
-        self._substitutes = [_substitute(node) for _, node in library.nodes()]
+        self._substitutes = [_substitute(library, function, node) for function, node in library.nodes()]
         self._name = library.register()
 
     def hlo(self, values: List[Any]) -> Any:
@@ -76,7 +76,7 @@ def _load_xla_kernels() -> None:
     tf.function(lambda x: x, jit_compile=True, autograph=False).experimental_get_compiler_ir(tf.constant(0.0))()
 
 
-def _substitute(node: Any) -> Any:
+def _substitute(library: Library, function: Any, node: Any) -> Any:
     """Replace an op that only a TPU can lower with ops that give the same shapes."""
     if node.op == _ALL_REDUCE or (node.op == "XlaSetDynamicDimensionSize" and not _MARKS_REAL_SIZES):
         become(node, "Identity", node.input[:1], T=type_of(node))
@@ -91,9 +91,26 @@ def _substitute(node: Any) -> Any:
         return become_call(node, lambda x: tf.concat(tf.split(x, count, split), join), [type_of(node)])
     elif node.op == "ResizeNearestNeighborGrad":
         return become_call(node, _sum_over_neighbours, [type_of(node), tf.int32])
+    elif node.op == "InplaceUpdate":
+        return _become_scatter(function, node, tf.tensor_scatter_nd_update)
+    elif node.op == "InplaceAdd" and _has_one_index(library.origins(function, node)[0]):  # a TPU's takes no more
+        return _become_scatter(function, node, tf.tensor_scatter_nd_add)
     else:
         raise LimitError(f"only tensorflow-tpu can lower the op {node.op}")
     return None
+
+
+def _has_one_index(op: Any) -> bool:
+    return op is not None and op.inputs[1].shape.num_elements() == 1
+
+
+def _become_scatter(function: Any, node: Any, scatter: Any) -> Any:
+    renamed = {node.name + ":y:0": node.name + ":output:0"}  # a call has another name for its result
+    for other in function.node_def:
+        other.input[:] = [renamed.get(one, one) for one in other.input]
+    function.ret.update({name: renamed.get(one, one) for name, one in function.ret.items()})
+    types = [type_of(node), tf.int32, type_of(node)]
+    return become_call(node, lambda x, rows, values: scatter(x, tf.reshape(rows, [-1, 1]), values), types)
 
 
 def _sum_over_neighbours(gradients: Any, size: Any) -> Any:

@@ -13,6 +13,20 @@ from .private_names import kernels, op_def_registry
 # The compiler's front end removes or inlines these before it looks for kernels.
 _NEED_NO_KERNEL = ("NoOp", "PartitionedCall", "StatefulPartitionedCall")
 
+# The copy was made with no libtpu loaded, and lacks the kernels of TensorFlow's tensorflow/core/tpu/kernels/xla/.
+# These are the ops that its files register, each with its attributes for types. None narrows the types of a TPU.
+_WITH_LIBTPU = {
+    "GetItem": ["T"],
+    "InfeedDequeue": ["dtype"],
+    "InfeedDequeueTuple": ["dtypes"],
+    "InplaceAdd": ["T"],
+    "InplaceUpdate": ["T"],
+    "OutfeedEnqueue": ["dtype"],
+    "OutfeedEnqueueTuple": ["dtypes"],
+    "XlaHostCompute": ["Tinputs", "Toutputs"],
+    "XlaRecvFromHost": ["Toutput"],
+    "XlaSendToHost": ["Tinput"],
+}
 
 Kernel = Dict[str, List[str]]  # the types that it allows, by attribute
 
@@ -31,10 +45,12 @@ def host_xla_takes(node: Any) -> bool:
 def _tpu_kernels() -> Dict[str, List[Kernel]]:
     with open(os.path.join(os.path.dirname(__file__), "tpu_kernels.json")) as file:
         table = json.load(file)
-    return {
+    copied = {
         op: [{name: table["types"][index] for name, index in kernel.items()} for kernel in each]
         for op, each in table["kernels"].items()
     }
+    any_type = copied["Reshape"][0]["T"]  # its kernel narrows none either
+    return {**{op: [dict.fromkeys(names, any_type)] for op, names in _WITH_LIBTPU.items()}, **copied}
 
 
 @functools.lru_cache(maxsize=None)
