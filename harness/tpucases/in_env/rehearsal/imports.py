@@ -8,6 +8,7 @@ from typing import Any
 from ..process.collector import collector_spared
 from .keras import shorten
 from .loops import Loops
+from .plugins import plugin_hidden
 from .session import Session, is_users
 
 
@@ -43,7 +44,7 @@ class _Hooking(importlib.machinery.SourceFileLoader):
         self._session = session
 
     def exec_module(self, module: Any) -> None:
-        with collector_spared():
+        with collector_spared(), plugin_hidden():
             super().exec_module(module)
         self._session.imported(self.name, module)
 
