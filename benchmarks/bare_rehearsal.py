@@ -9,6 +9,7 @@ import sys
 
 from tpucases.in_env.process.messages import VirtualSlice
 from tpucases.in_env.virtual_tpu.launch import Listener, Program
+from tpucases.in_env.virtual_tpu.tensorflow import topology as layout
 from tpucases.in_env.virtual_tpu.tensorflow.launch import VirtualTpu
 from tpucases.machine import topology
 
@@ -19,7 +20,9 @@ class _ExecutesNothing(Listener):
 
 
 def main(script: str, compiler: str = "") -> None:
-    VirtualTpu(VirtualSlice(8, *topology("v5e", 8), compiler), _ExecutesNothing()).install()
+    slice_ = VirtualSlice(8, *topology("v5e", 8), compiler)
+    VirtualTpu(slice_, _ExecutesNothing()).install()
+    layout.install(slice_)
     runpy.run_path(script, run_name="__main__")
     os._exit(0)
 

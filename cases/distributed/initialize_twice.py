@@ -18,6 +18,7 @@ SOURCES = [
 ]
 DOCUMENTED_ONLY = True
 STAGES = ["start"]
+SIGNS = ["initialised-again"]
 WORDINGS = [
     r"(?#hint)TPU system \S{0,100} ?has already been initialized",
     r"(?#hint)Reinitializing the TPU can cause previously created variables",

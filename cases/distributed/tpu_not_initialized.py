@@ -21,6 +21,7 @@ TPU devices. The virtual TPU replaces the initialisation, so it cannot give this
 SOURCES = ["https://github.com/tensorflow/tensorflow/issues/43707", "https://github.com/pytorch/xla/pull/1003"]
 DOCUMENTED_ONLY = True
 STAGES = ["start", "run", "save"]
+SIGNS = ["not-initialised"]
 WORDINGS = [
     r"The TPU system has not been initialized",
     r"Try initializing the TPU system",

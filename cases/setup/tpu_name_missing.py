@@ -36,6 +36,7 @@ def fixed(rig):
 
 SOURCES = ["https://github.com/tensorflow/tensorflow/issues/70827"]
 STAGES = ["start"]
+SIGNS = ["no-tpu-named"]
 WORDINGS = [
     r"Please provide a TPU Name to connect to",
     r"(?#fallback)BaseException: ERROR: Not connected to a TPU runtime",

@@ -29,6 +29,8 @@ Sign = Literal[
     "colab-tpu-name",
     # Made-up data can provoke this case: by its values, by the count of its records, or by a shape that was guessed.
     "may-follow-values", "may-follow-count", "may-follow-shape",
+    # How a script finds the TPU and starts it.
+    "no-tpu-named", "not-initialised", "initialised-again",
 ]  # fmt: skip
 
 # The paragraphs of a case's docstring, in the order in which they are shown.

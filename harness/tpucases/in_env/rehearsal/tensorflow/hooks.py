@@ -13,11 +13,14 @@ def install(session: Session) -> None:
     from ...virtual_tpu.tensorflow import private_names
 
     private_names.require()
+    from ...virtual_tpu.tensorflow import topology
     from ...virtual_tpu.tensorflow.launch import VirtualTpu
-    from .devices import name_the_cores
+    from .devices import name_the_cores, place_on_the_cores
+    from .initialisation import watch_initialisation
     from .origins import Origins
     from .pipeline import watch_pipelines
     from .reporter import TensorFlowReporter
+    from .resolver import watch_resolvers
     from .stand_ins import install_stand_ins
     from .training import watch_training
 
@@ -27,6 +30,11 @@ def install(session: Session) -> None:
     watch_pipelines(session)
     watch_training(session)
     name_the_cores()
+    place_on_the_cores(session)
     install_stand_ins(session)
     reporter = session.reporters["tensorflow"] = TensorFlowReporter(session, origins)
     VirtualTpu(session.request.slice, reporter).install()
+    topology.install(session.request.slice)
+    if not session.request.generated:  # `check` makes its own strategy, which is no part of the user's code
+        watch_resolvers(session)
+        watch_initialisation(session)

@@ -30,13 +30,14 @@ composite_tensor = _module("tensorflow.python.framework.composite_tensor", "Comp
 concrete_function = _module(
     "tensorflow.python.eager.polymorphic_function.concrete_function", "ConcreteFunction._call_flat"
 )
+control_flow_util = _module("tensorflow.python.ops.control_flow_util", "GraphOrParentsInXlaContext")
 errors_impl = _module("tensorflow.python.framework.errors_impl", "exception_type_from_error_code")
 func_graph = _module("tensorflow.python.framework.func_graph", "FuncGraph")
 kernels = _module("tensorflow.python.framework.kernels", "get_registered_kernels_for_op")
 op_def_registry = _module("tensorflow.python.framework.op_def_registry", "get")
 ops = _module(
     "tensorflow.python.framework.ops",
-    "EagerTensor pack_eager_tensors Graph._create_op_internal Graph._add_function_recursive",
+    "EagerTensor._id pack_eager_tensors uid Graph._create_op_internal Graph._add_function_recursive",
 )
 record = _module(
     "tensorflow.python.eager.record",
@@ -54,11 +55,13 @@ _function_def_to_graph = _module("tensorflow.python.framework.function_def_to_gr
 # Devices and execution.
 context = _module(
     "tensorflow.python.eager.context",
-    "context LogicalDevice PhysicalDevice Context.ensure_initialized Context.get_compiler_ir Context.add_function_def",
+    "context LogicalDevice PhysicalDevice Context.ensure_initialized Context.get_compiler_ir Context.add_function_def "
+    "Context.device",
 )
 execute = _module("tensorflow.python.eager.execute", "execute quick_execute")
 resource_variable_ops = _module(
-    "tensorflow.python.ops.resource_variable_ops", "eager_safe_variable_handle get_eager_safe_handle_data"
+    "tensorflow.python.ops.resource_variable_ops",
+    "eager_safe_variable_handle get_eager_safe_handle_data BaseResourceVariable._read_variable_op",
 )
 script_ops = _module("tensorflow.python.ops.script_ops", "_internal_py_func _py_funcs.insert")
 tpu = _module(
@@ -107,6 +110,16 @@ def functions_of(graph: Any) -> Any:
 
 def watched_variables(graph: Any) -> Any:
     return graph._watched_variables
+
+
+def serial_number(tensor: Any) -> int:
+    """An eager tensor's, from the counter behind `ops.uid`."""
+    return int(tensor._id)
+
+
+def handle_of(variable: Any) -> Any:
+    """The public `handle` of some variables makes ops."""
+    return variable._handle
 
 
 def set_gradient(op: Any, gradient: Callable[..., Any]) -> None:

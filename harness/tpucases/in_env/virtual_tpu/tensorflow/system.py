@@ -7,7 +7,7 @@ from typing import Any, List, Optional
 import tensorflow as tf
 
 from . import feeding
-from .private_names import context, ops, resource_variable_ops, topology_pb2, tpu
+from .private_names import context, ops, resource_variable_ops, tpu
 
 _CPU = "/job:localhost/replica:0/task:0/device:CPU:{}"
 HOST = _CPU.format(0)
@@ -54,14 +54,7 @@ def install(cores: int) -> None:
         cores, 1, cores, None, devices
     )
     tpu._tpu_system_device_name = lambda job: HOST
-    tpu.initialize_system = lambda *_, **__: tf.constant(_topology(cores))
     tpu.shutdown_system = lambda *_, **__: tf.no_op()
-
-
-def _topology(cores: int) -> bytes:
-    topology = topology_pb2.TopologyProto(mesh_shape=[cores, 1, 1, 1], num_tasks=1, num_tpu_devices_per_task=cores)
-    topology.device_coordinates.extend(number for index in range(cores) for number in (index, 0, 0, 0))
-    return bytes(topology.SerializeToString())
 
 
 def _add_cores_at_start(cores: int) -> None:

@@ -15,6 +15,7 @@ from .private_names import (
     add_functions,
     add_op,
     auto_control_deps,
+    control_flow_util,
     func_graph,
     ops,
     record,
@@ -46,6 +47,9 @@ class Step:
         return [fed[one] if isinstance(one, int) else one for one in chosen]
 
 
+before_each_call: List[Callable[[Step], None]] = []
+
+
 def trace(
     replicate: Callable[[], Any],
     run: Callable[[Step, Any], List[Any]],
@@ -55,6 +59,11 @@ def trace(
     outer = tf.compat.v1.get_default_graph()
     if not isinstance(outer, func_graph.FuncGraph) or not tf.compat.v1.executing_eagerly_outside_functions():
         raise LimitError("the virtual TPU runs steps in tf.function only, not in a Session or an Estimator")
+    if control_flow_util.GraphOrParentsInXlaContext(outer):  # XLA would refuse the callback below, which is ours
+        raise LimitError(
+            "`jit_compile=True` is set around `strategy.run`, and only a chip can tell what comes of that. "
+            "Leave it out: a TPU compiles each step anyway"
+        )
     graph = func_graph.FuncGraph(outer.name)
     with graph.as_default(), auto_control_deps.AutomaticControlDependencies() as order:
         results = replicate()
@@ -63,6 +72,8 @@ def trace(
     types = [output.dtype for output in step.outputs for _ in range(step.replicas)]
 
     def callback(*values: Any) -> List[Any]:
+        for watch in before_each_call:
+            watch(step)
         return [*run(step, values), True]  # so that there is an op to return for a step that returns nothing
 
     with tf.device(HOST), record.stop_recording():
