@@ -15,8 +15,12 @@ assert os.environ["TF_PLUGGABLE_DEVICE_LIBRARY_PATH"] == "/no/such/plugin.so"
 Resolver = tf.distribute.cluster_resolver.TPUClusterResolver
 initialise, Assignment = tf.tpu.experimental.initialize_tpu_system, tf.tpu.experimental.DeviceAssignment
 resolver = Resolver(tpu="local")
+def traced(strategy, step, **options):
+    def outer(*given):
+        return strategy.run(step, given)
+    return tf.function(outer, **options)
 def run(strategy, step, *arguments, **options):
-    results = tf.function(lambda *given: strategy.run(step, given), **options)(*arguments)
+    results = traced(strategy, step, **options)(*arguments)
     return [one.numpy().tolist() for one in strategy.experimental_local_results(results)]
 def weight(strategy):
     with strategy.scope():
@@ -65,12 +69,12 @@ Resolver()  # tpu_name_missing
 Resolver(None)  # tpu_name_missing
 Resolver(tpu="", zone="here")  # tpu_name_missing
 strategy = tf.distribute.TPUStrategy()  # tpu_name_missing
-tf.function(lambda: strategy.run(lambda: tf.ones([])))()  # tpu_not_initialized
+traced(strategy, lambda: tf.ones([]))()  # tpu_not_initialized
 early = weight(strategy)
 print(initialise(resolver).mesh_shape.tolist())  # tpu_not_initialized
 run(strategy, lambda: early + 1)
 old = weight(strategy)
-step = tf.function(lambda: strategy.run(lambda: old + 1))
+step = traced(strategy, lambda: old + 1)
 step()
 initialise(resolver)  # initialize_twice
 step()
@@ -102,7 +106,7 @@ def no_name_in_the_shell(monkeypatch):
 
 def test_what_a_real_tpu_takes_is_traced_with_no_warning(rehearse):
     answer, printed = rehearse(START + SOUND, chip="v3")
-    assert (answer.verdict, answer.warnings) == ("traced", []), answer
+    assert (answer.verdict, answer.warnings) == ("traced", []), str(answer)
     assert printed == [
         "[2, 2, 1, 2] [[0, 0, 0, 0], [0, 0, 0, 1], [1, 0, 0, 0]]",
         "6.0 3.0",
@@ -120,14 +124,14 @@ def test_what_only_a_real_tpu_refuses_is_warned_of_at_its_line(rehearse):
     answer, printed = rehearse(code, cores=2)
     marks = [re.search(r"# (\w+)$", line) for line in code.splitlines()]
     marked = [(mark[1], number) for number, mark in enumerate(marks, 1) if mark]
-    assert [(one.case, one.line) for one in answer.warnings] == marked, answer
+    assert [(one.case, one.line) for one in answer.warnings] == marked, str(answer)
     assert (answer.verdict, printed) == ("traced", ["[2, 1, 1, 1]"])
 
 
 def test_what_the_virtual_tpu_cannot_judge_is_unknown(rehearse, monkeypatch):
     monkeypatch.setenv("TPU_NAME", "mine")
     answer, printed = rehearse(START + BEYOND, chip="v4")
-    assert (answer.verdict, answer.warnings, printed) == ("unknown", [], ["[2, 2, 2, 1]"]), answer
+    assert (answer.verdict, answer.warnings, printed) == ("unknown", [], ["[2, 2, 2, 1]"]), str(answer)
     for words in ("lower the op InplaceAdd", "cannot split a model", "`jit_compile=True` is set around"):
         assert words in answer.reason
     assert "EagerPyFunc" not in repr(answer)
