@@ -13,7 +13,7 @@ from ...virtual_tpu.tensorflow.system import core
 from ..patching import asked_by_user, replace, replace_everywhere
 from ..session import Session, is_users
 
-_BY_HAND = "What the script places on a core with `tf.device`, outside `strategy.run`, ran on the CPU and was not judged."
+_BY_HAND = "What is placed on a core with `tf.device`, outside `strategy.run`, ran on the CPU and was not judged."
 
 
 def name_the_cores() -> None:

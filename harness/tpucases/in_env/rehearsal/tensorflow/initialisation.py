@@ -3,7 +3,8 @@
 Only a chip raises these errors, so they are no findings.
 """
 
-from typing import Any, Optional, Set
+import weakref
+from typing import Any, Optional
 
 import tensorflow as tf
 
@@ -33,7 +34,7 @@ class _Watch:
         self._running, self._count = False, 0
         self._place: Optional[Place] = None  # of the last initialisation
         self._since = 0  # a handle with a lower serial number was made before that
-        self._checked: Set[Any] = set()  # the graphs of the steps that have been called since
+        self._checked: Any = weakref.WeakSet()  # the graphs of the steps that have been called since
 
     def initialise(self, real: Any, *arguments: Any, **options: Any) -> Any:
         self._running, self._count, self._place = True, self._count + 1, self._session.place()
