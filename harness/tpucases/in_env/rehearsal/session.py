@@ -42,6 +42,7 @@ class Session:
         self.made_up: Set[str] = set()  # the kinds of thing that stand-ins have made up so far
         self.gave_zeros = False  # whether a program has, in place of its results
         self.on_skipped_download: List[Callable[[str], None]] = []  # each is given the shell's command
+        self.on_end: List[Callable[[ScriptEnded], None]] = []  # for what can only be told once the script is over
         self.reporters: Dict[str, Any] = {}  # by framework, once it is hooked
         self._keras_calls, self._keras_has_stepped = 0, False
         self._imported: Dict[str, Any] = {}
@@ -171,6 +172,9 @@ class Session:
         return None
 
     def end(self, ended: ScriptEnded) -> NoReturn:
+        while self.on_end:
+            with contextlib.suppress(Exception):  # the answer stands without it
+                self.on_end.pop()(ended)
         for stream in (sys.stdout, sys.stderr):
             with contextlib.suppress(Exception):  # the script may have closed or replaced it
                 stream.flush()
