@@ -35,4 +35,5 @@ def fixed(rig):
     rig.compare(columns_on_each_core(".*ffw_up/kernel", cores), 64 // cores)
 
 
+SIGNS = ["layout-unmatched"]
 SOURCES = ["https://github.com/keras-team/keras-hub/issues/2806", "https://github.com/keras-team/keras-hub/pull/2842"]

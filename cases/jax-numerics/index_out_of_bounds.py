@@ -27,5 +27,5 @@ def fixed(rig):
     rig.compare(embed(jnp.arange(IDS.max() + 1), IDS), IDS)
 
 
-SIGNS = ["may-follow-values"]
+SIGNS = ["index-past-table", "may-follow-values"]
 SOURCES = ["https://github.com/jax-ml/jax/issues/3774", "https://github.com/google/flax/issues/136"]

@@ -43,5 +43,6 @@ def fixed(rig):
     rig.compare(pl.pallas_call(kernel, OUT, **TILING, interpret=INTERPRET)(X), X.sum(0))
 
 
+SIGNS = ["memory-never-set"]
 SOURCES = ["https://github.com/jax-ml/jax/issues/23099", "https://docs.jax.dev/en/latest/pallas/pipelining.html"]
 RELATED = ["pallas_output_revisited"]

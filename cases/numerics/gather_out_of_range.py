@@ -31,7 +31,7 @@ def fixed(rig):
     rig.compare(step(tf.constant(IDS)), [10.0, 30.0])
 
 
-SIGNS = ["may-follow-values"]
+SIGNS = ["index-past-table", "may-follow-values"]
 SOURCES = [
     "https://github.com/tensorflow/tensorflow/issues/115254",
     "https://github.com/tensorflow/tensorflow/issues/61865",

@@ -24,6 +24,7 @@ Sign = Literal[
     "own-step-scales-wrongly", "metrics-overflow", "recompiles", "python-in-pipeline", "large-shuffle", "out-of-step",
     "fell-back", "first-batch-does-not-fit", "later-batch-does-not-fit", "trains-on-the-host", "former-platform",
     "rounding-matters",
+    "index-past-table", "memory-never-set", "layout-unmatched",
     # A script uses a name that its release lacks.
     "tf1-name", "estimator-name", "tpu-name", "keras2-name", "legacy-optimizer-name", "lr-keyword", "jax-name",
     "colab-tpu-name",

@@ -3,7 +3,7 @@
 import contextlib
 import math
 import time
-from typing import Any, Callable, Collection, Iterator, List, NamedTuple, Optional, Sequence, Tuple
+from typing import Any, Callable, Collection, Iterator, List, NamedTuple, Optional, Sequence, Set, Tuple
 
 import numpy as np
 
@@ -56,6 +56,7 @@ class Rounding:
     def __init__(self, session: Session, remark: str = "", fix: str = "") -> None:
         self._session, self._remark, self._fix = session, remark, fix
         self._warned: List[Optional[Place]] = []
+        self.lost: Set[str] = set()  # the steps that it has said turn to NaN or an infinity
 
     @contextlib.contextmanager
     def checking(self, name: Callable[[], str]) -> Iterator[None]:
@@ -78,6 +79,8 @@ class Rounding:
         self._session.progressed()
 
     def _warn(self, name: str, moved: Movement, place: Optional[Place]) -> None:
+        if moved.lost:
+            self.lost.add(name)
         if place in self._warned:  # the same function, for other shapes
             return
         self._warned.append(place)

@@ -8,6 +8,7 @@ from ...process.messages import Note
 from ...versions import JAX_FOR_VIRTUAL_TPU
 from ...virtual_tpu.jax.private_names import distributed, require, xla_bridge, xla_client
 from ..session import Session
+from .layouts import watch_layouts
 
 
 def install(session: Session) -> None:
@@ -25,6 +26,7 @@ def install(session: Session) -> None:
     VirtualTpu(session.request.slice, reporter, bool(session.request.libtpu), flags).install()
     _stay_on_one_host(session)
     _report_memory(session.request.core_bytes)
+    session.with_each_keras(lambda keras: watch_layouts(keras, session))
 
 
 def _stay_on_one_host(session: Session) -> None:

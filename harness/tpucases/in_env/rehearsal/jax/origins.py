@@ -15,7 +15,7 @@ def name_of(program: Any) -> str:
     """Where JAX has wrapped the user's function, as `pmap` and Pallas do, that function's name."""
     for op in ops_of(program) if written_by_jax(program) else ():
         if op.name == KERNEL:
-            return _name_of_kernel(op)
+            return name_of_kernel(op)
         users = [frame.function_name for frame in op.frames if is_users(frame.file_name)]
         named = [name for name in users if "<" not in name]
         if op.outer and named:
@@ -45,7 +45,7 @@ def blamed(program: Any, error: str) -> Optional[Op]:
     headline, ops = error.strip().partition("\n")[0], list(ops_of(program))
     kernels = [op for op in ops if op.name == KERNEL]
     if kernels and re.search(r"Mosaic|Pallas|pallas_call|tpu_custom_call|\b[vs]mem\b|VMEM", headline):
-        named = [op for op in kernels if re.search(rf"\b{re.escape(_name_of_kernel(op))}\b", error)] or kernels
+        named = [op for op in kernels if re.search(rf"\b{re.escape(name_of_kernel(op))}\b", error)] or kernels
         missing = re.search(r"Unimplemented primitive.*?: (\w+)", headline)
         inside = (op for kernel in named for op in ops_of(kernel.equation.params["jaxpr"], kernel))
         return next((op for op in inside if missing and op.name == missing[1]), named[0])
@@ -61,7 +61,7 @@ def _is_wide(op: Op) -> bool:
     return any(str(getattr(one.aval, "dtype", "")).endswith(("t64", "128")) for one in op.equation.invars)
 
 
-def _name_of_kernel(op: Op) -> str:
+def name_of_kernel(op: Op) -> str:
     return str(op.equation.params["jaxpr"].debug_info.func_name)
 
 

@@ -10,12 +10,14 @@ import jax
 from ...process.messages import Note
 from ...virtual_tpu.jax.disguise import borrow_libtpu
 from ...virtual_tpu.jax.launch import Call, JaxProgram
+from ...virtual_tpu.jax.tracing import KERNEL
 from ...virtual_tpu.self_test import does_not_work
 from ..errors import stop_if_ours
 from ..messages import NotExecuted, Place
 from ..reporter import Reporter
 from ..session import Session
 from . import origins
+from .executed import Executed
 from .rounding import Comparer
 
 _MOST_COPIED_BYTES = 3e10  # about ten seconds
@@ -25,6 +27,7 @@ class JaxReporter(Reporter):
     def __init__(self, session: Session) -> None:
         super().__init__(session, jax)
         self._comparer = Comparer(session)
+        self._executed = Executed(session, self._comparer)
 
     def name(self, program: JaxProgram) -> str:
         return origins.name_of(program.traced)
@@ -68,8 +71,7 @@ class JaxReporter(Reporter):
         return True
 
     def execute(self, program: JaxProgram, call: Call) -> Any:
-        compares = program.executions == 1 and self._comparer.is_worth_it(program)
-        return self._comparer.execute(program, call) if compares else program.execute(call)
+        return self._executed.execute(program, call, lambda error, at: self._reject(program, error, KERNEL, None, at))
 
     def cannot_analyse(self, name: str, for_cpu: bool) -> None:
         of_the_cpu = "described the CPU's program, as there is no TPU compiler to ask"

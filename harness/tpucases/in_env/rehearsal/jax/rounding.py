@@ -10,11 +10,12 @@ import numpy as np
 
 from ...virtual_tpu.jax.launch import Call, JaxProgram
 from ...virtual_tpu.jax.lowering import Lowering
-from ...virtual_tpu.jax.private_names import CLOSED_JAXPR, core, cpu_lowering_of, hlo, mlir, source_info_util
-from ...virtual_tpu.jax.tracing import KERNEL, Op, is_single_op, ops_of
+from ...virtual_tpu.jax.private_names import core, cpu_lowering_of, hlo, mlir, source_info_util
+from ...virtual_tpu.jax.tracing import Op, is_single_op, ops_of
 from ..rounding import Result, Rounding, Twin
 from ..session import Session
 from .origins import name_of
+from .twins import lowered_by, rewritten
 
 _PRODUCTS = ("dot_general", "conv_general_dilated", "ragged_dot_general")
 _BFLOAT16_BITS = 8, 7  # of the exponent and of the fraction
@@ -24,28 +25,28 @@ _CALLS = ("jit", "pjit", "closed_call", "shard_map", "xla_pmap")
 
 class Comparer:
     def __init__(self, session: Session) -> None:
-        self._session, self._rounding = session, Rounding(session)
+        self._session, self.rounding = session, Rounding(session)
 
     def is_worth_it(self, program: JaxProgram) -> bool:
-        with self._rounding.checking(lambda: name_of(program.traced)):  # each single op comes here
+        with self.rounding.checking(lambda: name_of(program.traced)):  # each single op comes here
             return _worth_comparing(program.traced)
         return False
 
     def execute(self, program: JaxProgram, call: Call) -> Any:
         name, run, inputs = self._session.keras_step or name_of(program.traced), call.run, None
-        with self._rounding.checking(lambda: name), jax.transfer_guard("allow"):
+        with self.rounding.checking(lambda: name), jax.transfer_guard("allow"):
             if not (run.has_host_callbacks or run.ordered_effects or run.has_unordered_effects or run.mut):
                 kept = [one for index, one in enumerate(call.arguments) if index in run.kept_var_idx]
                 inputs = _spare(run.in_handler(kept), program.lowering)
         outputs = program.execute(call)
         if inputs is not None:
             with jax.transfer_guard("allow"):
-                self._rounding.compare(name, functools.partial(self._twin, program, run, inputs, outputs))
+                self.rounding.compare(name, functools.partial(self._twin, program, run, inputs, outputs))
         return outputs
 
     def _twin(self, program: JaxProgram, run: Any, inputs: Any, outputs: Any) -> Twin:
         lowering, traced = program.lowering, program.traced
-        products, gradients = _rounded_on_tpu(traced), _from_gradient(traced)
+        products, gradients = _rounded_on_tpu(traced), from_gradient(traced)
         jax.block_until_ready(outputs)
 
         def rounded(chosen: Collection[int], share: float) -> List[Result]:
@@ -139,37 +140,15 @@ def with_rounding(program: Any, chosen: Collection[int], share: float) -> Any:
     """`chosen` counts as `_rounded_on_tpu` lists them. Their operands get that share of the rounding error."""
     numbers, wanted = itertools.count(), set(chosen)
 
-    def of_equation(equation: Any) -> Any:
-        if _is_rounded(equation) and next(numbers) in wanted:
-            return equation.replace(primitive=_rounding(equation.primitive, share))
-        if equation.primitive.name == KERNEL:
-            return equation
-        params = {name: rewritten(value) for name, value in equation.params.items()}
-        return equation if _same(params.values(), equation.params.values()) else equation.replace(params=params)
+    def change(op: Op) -> Any:
+        is_chosen = _is_rounded(op.equation) and next(numbers) in wanted
+        return op.equation.replace(primitive=_rounding(op.equation.primitive, share)) if is_chosen else op.equation
 
-    def rewritten(value: Any) -> Any:
-        """What holds no such product stays the same object, which JAX lowers once for all its uses."""
-        if isinstance(value, core.Jaxpr):
-            equations = [of_equation(one) for one in value.eqns]
-            return value if _same(equations, value.eqns) else value.replace(eqns=equations)
-        if isinstance(value, CLOSED_JAXPR):
-            inner = rewritten(value.jaxpr)
-            return value if inner is value.jaxpr else value.replace(jaxpr=inner)
-        if isinstance(value, tuple):
-            parts = [rewritten(one) for one in value]
-            return value if _same(parts, value) else getattr(value, "_make", tuple)(parts)
-        return value
-
-    return rewritten(program)
-
-
-def _same(these: Any, those: Any) -> bool:
-    return all(one is other for one, other in zip(these, those))
+    return rewritten(program, change)
 
 
 @functools.lru_cache(maxsize=None)
 def _rounding(product: Any, share: float) -> Any:
-    """A primitive of its own, since JAX lowers all uses of one primitive with the same shapes alike."""
     rule = cpu_lowering_of(product)
 
     def rounded(context: Any, operand: Any, aval: Any) -> Any:
@@ -184,12 +163,10 @@ def _rounding(product: Any, share: float) -> Any:
         operands = tuple(rounded(context, operand, aval) for operand, aval in zip(operands, context.avals_in))
         return rule(context.replace(primitive=product), *operands, **params)
 
-    primitive = core.Primitive(f"rounded_{product.name}")
-    mlir.register_lowering(primitive, lower)
-    return primitive
+    return lowered_by(f"rounded_{product.name}", lower)
 
 
-def _from_gradient(program: Any) -> List[bool]:
+def from_gradient(program: Any) -> List[bool]:
     """Which results come from a gradient. Under a `grad` outside `jit`, all are gradients or kept to compute them."""
     jaxpr = getattr(program, "jaxpr", program)
     if any(part.name in ("jvp", "transpose") for part in source_info_util.current_name_stack().stack):

@@ -7,14 +7,16 @@ from typing import Any, List
 import tensorflow as tf
 
 from ...process.messages import Note
-from ...virtual_tpu.limits import FLOPS_OF_A_REHEARSAL
+from ...virtual_tpu.limits import FLOPS_OF_A_REHEARSAL, LimitError
 from ...virtual_tpu.tensorflow.launch import Call, TensorFlowProgram
 from ...virtual_tpu.tensorflow.planning import Rough
 from ..messages import Unsupported, Warned
+from ..nans import Nans
 from ..reporter import Reporter
 from ..rounding import Rounding
 from ..session import Session
 from . import rounding
+from .nans import Watched, index_past_table
 from .origins import Origins
 from .padding import much_padding
 
@@ -28,6 +30,7 @@ class TensorFlowReporter(Reporter):
     def __init__(self, session: Session, origins: Origins) -> None:
         super().__init__(session, tf)
         self._origins, self._rounding = origins, Rounding(session, rounding.REMARK, rounding.FIX)
+        self._nans = Nans(session, self._rounding)
 
     def name(self, program: TensorFlowProgram) -> str:
         graph = program.step.graph
@@ -64,4 +67,17 @@ class TensorFlowReporter(Reporter):
         if program.executions == 1:
             twin = functools.partial(rounding.twin_of, program.step, program.functions.library, call[0], self._origins)
             self._rounding.compare(self.name(program), twin)
-        return program.execute(call)
+        name, nans, watched = self.name(program), self._nans, None
+        with nans.checking(name):
+            watched = Watched(program, call) if nans.watches(name) else None
+        try:
+            outputs = program.execute(call)
+        except LimitError as limit:
+            lookup = index_past_table(limit.__cause__)
+            if watched and lookup:
+                self._session.tell_once(Warned("index-past-table", f"{name} {lookup}", self._session.place()))
+            raise
+        with nans.checking(name):
+            if watched and watched.made_nan(outputs):
+                nans.settle(name, program.executions, watched.cause(outputs))
+        return outputs

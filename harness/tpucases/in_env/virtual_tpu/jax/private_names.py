@@ -6,8 +6,10 @@ They were tried from 0.6.2 to 0.12.2.
 
 import contextlib
 import inspect
+import logging
 import sys
-from typing import Any, Iterator, List, Set
+from typing import Any, Callable, Iterator, List, Set
+from unittest import mock
 
 from ..self_test import PrivateNames
 
@@ -75,3 +77,36 @@ def kernels_interpreted() -> Iterator[None]:
     finally:
         if pallas:
             del mlir._platform_specific_lowerings["cpu"][pallas.pallas_call_p]
+
+
+@contextlib.contextmanager
+def unset_memory_zeroed() -> Iterator[None]:
+    """Meanwhile, interpret mode starts a kernel's memory as zeros, and not as NaN."""
+    import jax.numpy as jnp
+
+    primitives = sys.modules["jax._src.pallas.primitives"]
+    own = primitives.uninitialized_value
+    with mock.patch.object(primitives, "uninitialized_value", lambda shape, dtype: jnp.zeros_like(own(shape, dtype))):
+        yield
+
+
+@contextlib.contextmanager
+def interpreter_watched(watched: Callable[[Any], Any]) -> Iterator[None]:
+    """Meanwhile, the TPU interpreter calls `watched(function)` for each function with which it reaches its memory.
+
+    An error leaves it unfit for the next kernel, and would be logged and raised again at the script's next barrier.
+    """
+    callback, dispatch = sys.modules["jax._src.callback"], sys.modules["jax._src.dispatch"]
+    own = callback.io_callback
+
+    def io_callback(function: Any, *arguments: Any, **options: Any) -> Any:
+        return own(watched(function), *arguments, **options)
+
+    unlogged = mock.patch.object(logging.getLogger(callback.__name__), "disabled", True)
+    with mock.patch.object(callback, "io_callback", io_callback), unlogged:
+        try:
+            yield
+        finally:
+            dispatch.runtime_tokens.clear()  # this thread's alone
+            for name in ("interpret", "interpret.interpret_pallas_call"):
+                getattr(sys.modules.get(f"jax._src.pallas.mosaic.{name}"), "_clear_shared_memory", lambda: None)()
