@@ -72,6 +72,8 @@ class Kernels:
         takes_indices = any(one.aval.dtype.kind in "iub" for one in kernel.equation.invars if _is_plain(one.aval))
         if call is None or call.has_effects:
             reason = "its step has effects, and cannot be run twice"
+        elif "cpu" not in (jax.config.values["jax_platforms"] or "cpu"):
+            reason = "JAX_PLATFORMS leaves out the host's CPU, on which it runs"
         elif takes_indices and not self._session.has_real_values:
             reason = "its indices may be made up"
         else:
