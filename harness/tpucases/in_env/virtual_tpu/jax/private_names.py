@@ -22,7 +22,7 @@ distributed = _module("jax._src.distributed", "global_state.initialize")
 hlo = _module("jaxlib.mlir.dialects.stablehlo", "add multiply reduce_precision subtract")
 mlir = _module(
     "jax._src.interpreters.mlir",
-    "full_like_aval i32_attr lower_jaxpr_to_module register_lowering _lowerings _platform_specific_lowerings",
+    "full_like_aval i32_attr lower_fun lower_jaxpr_to_module register_lowering _lowerings _platform_specific_lowerings",
 )
 pxla = _module("jax._src.interpreters.pxla", "ExecuteReplicated MeshExecutable.memory_analysis")
 source_info_util = _module("jax._src.source_info_util", "current_name_stack")
