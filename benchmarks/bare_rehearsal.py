@@ -9,7 +9,6 @@ import sys
 
 from tpucases.in_env.process.messages import VirtualSlice
 from tpucases.in_env.virtual_tpu.launch import Listener, Program
-from tpucases.in_env.virtual_tpu.tensorflow import topology as layout
 from tpucases.in_env.virtual_tpu.tensorflow.launch import VirtualTpu
 from tpucases.machine import topology
 
@@ -20,9 +19,7 @@ class _ExecutesNothing(Listener):
 
 
 def main(script: str, compiler: str = "") -> None:
-    slice_ = VirtualSlice(8, *topology("v5e", 8), compiler)
-    VirtualTpu(slice_, _ExecutesNothing()).install()
-    layout.install(slice_)
+    VirtualTpu(VirtualSlice(8, *topology("v5e", 8), compiler), _ExecutesNothing()).install()
     runpy.run_path(script, run_name="__main__")
     os._exit(0)
 

@@ -19,7 +19,7 @@ from tpucases.frameworks import JAX
 
 pytestmark = [pytest.mark.slow, pytest.mark.skipif(sys.platform != "linux", reason="a rehearsal needs Linux")]
 ON_JAX = {"jax": JAX.releases.default}
-TPU = "tf.distribute.TPUStrategy(tf.distribute.cluster_resolver.TPUClusterResolver.connect())"
+TPU = "tf.distribute.TPUStrategy(tf.distribute.cluster_resolver.TPUClusterResolver.connect('local'))"
 START = f"import sys, keras, numpy as np, tensorflow as tf\nstrategy = {TPU}\n"
 MODEL = """
 with strategy.scope():

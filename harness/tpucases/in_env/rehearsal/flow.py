@@ -49,7 +49,9 @@ class Flow:
     def after_results(self, launches: Iterable[Line]) -> Set[Statement]:
         """All that can see other numbers, in arrays of the same shapes, than those of the steps at these lines."""
         sources = self.at(launches)
-        sources -= {one.parent for one in sources if one.parent and one.parent.key[:2] == one.key[:2]}  # `for x: step()`
+        sources -= {
+            one.parent for one in sources if one.parent and one.parent.key[:2] == one.key[:2]
+        }  # `for x: step()`
         sources |= {one for one in self._statements if one.called & _READS_STATE}
         names = {one.local("logs") for one in self._statements if one.is_function}  # as Keras gives them to a callback
         for one in self._statements:

@@ -51,7 +51,9 @@ def _fetch_quickly(session: Session) -> None:
     """TensorFlow's care for a short batch takes most of a replayed step, so it is left for the batch that needs it."""
 
     def get_next(real: Any, iterator: Any, *arguments: Any, **options: Any) -> Any:
-        is_plain = tf.executing_eagerly() and (tf.distribute.in_cross_replica_context() or not tf.distribute.has_strategy())
+        is_plain = tf.executing_eagerly() and (
+            tf.distribute.in_cross_replica_context() or not tf.distribute.has_strategy()
+        )
         batch = full_batch(iterator) if is_plain else None
         return real(iterator, *arguments, **options) if batch is None else batch
 

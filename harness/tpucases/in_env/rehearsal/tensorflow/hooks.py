@@ -13,7 +13,6 @@ def install(session: Session) -> None:
     from ...virtual_tpu.tensorflow import private_names
 
     private_names.require()
-    from ...virtual_tpu.tensorflow import topology
     from ...virtual_tpu.tensorflow.launch import VirtualTpu
     from .batches import save_batches
     from .devices import name_the_cores, place_on_the_cores
@@ -36,7 +35,6 @@ def install(session: Session) -> None:
     install_stand_ins(session)
     reporter = session.reporters["tensorflow"] = TensorFlowReporter(session, origins)
     VirtualTpu(session.request.slice, reporter).install()
-    topology.install(session.request.slice)
     if not session.request.generated:  # `check` makes its own strategy, which is no part of the user's code
         watch_resolvers(session)
         watch_initialisation(session)

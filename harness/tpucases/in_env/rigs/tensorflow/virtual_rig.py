@@ -35,14 +35,12 @@ class _Listener(CaseListener):
 
 class VirtualTpuRig(TpuRig):
     def __init__(self, request: CheckRequest, tell: Tell) -> None:
-        from ...virtual_tpu.tensorflow import topology
         from ...virtual_tpu.tensorflow.launch import VirtualTpu
 
         super().__init__(request, tell)
         self._listener = _Listener(tell)
         slice_ = VirtualSlice(request.cores, request.topology, request.topology_options, request.compiler)
         VirtualTpu(slice_, self._listener).install()
-        topology.install(slice_)
 
     def compile(self, function: Callable[..., Any]) -> Callable[..., Any]:
         step, listener = super().compile(function), self._listener

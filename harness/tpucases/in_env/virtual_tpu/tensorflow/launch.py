@@ -10,7 +10,7 @@ from ...process.messages import Compiled, CompileRequest, Plan, VirtualSlice
 from ..compiler.server import compile_program
 from ..launch import Listener, Program, Replay
 from ..limits import LimitError, host_allowance
-from . import system
+from . import system, topology
 from .execution import Executor
 from .export import Exporter, UnsupportedOp
 from .library import Library
@@ -31,6 +31,7 @@ class VirtualTpu:
     def install(self) -> None:
         """Call this once, before TensorFlow's first op."""
         system.install(self._slice.cores)
+        topology.install(self._slice)
         replicate, call = tpu.split_compile_and_replicate, execute.quick_execute
 
         @functools.wraps(replicate)
