@@ -23,8 +23,8 @@ _OF_A_RUNTIME = {"JaxRuntimeError", "XlaRuntimeError", "UnimplementedError", "In
 _OF_A_RUNTIME |= {"UnavailableError", "UnknownError", "DeadlineExceededError", "UnauthenticatedError", "LimitError"}
 _NAMES_A_LACK = re.compile(
     r"(?i)(file|directory|folder|path|checkpoint|dataset|package|module|model)\b.{0,200}\b(not found|not exist|missing)"
-    r"|(cannot|can't|could not|couldn't|unable to|failed to) (find|locate|open|load|connect|download)"
-    r"|not (be )?installed|pip install|credential|api.?key|access token|\blog ?in\b|not configured|no such file|disk space"
+    r"|(cannot|can't|could not|couldn't|unable to|failed to) (find|locate|open|load|connect|download)|no such file"
+    r"|not (be )?installed|pip install|credential|api.?key|access token|\blog ?in\b|not configured|disk space"
 )
 _NAMES_A_HOOK = re.compile(r"_tpucases_|tpucases_in_env|EagerPyFunc|device:CPU:[1-9]|XLA_CPU|platform.{0,3}cpu")
 # No number and no count of records is behind these, unless their message speaks of sizes.

@@ -44,8 +44,8 @@ class KerasLoops:
                 self._rewritten.add(real)
                 _rewrite(inspect.unwrap(real))
             outer, session.keras_step, session.keras_version = session.keras_step, _STEPS[name], version
-            outer_passes, passes = self._passes, []
-            self._passes = passes
+            outer_passes, self._passes = self._passes, []
+            passes = self._passes
             try:
                 session.called_keras()
                 result = real(model, *arguments, **options)

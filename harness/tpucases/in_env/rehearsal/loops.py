@@ -134,7 +134,7 @@ class Loops:
         for last in rest:
             if _number(last) in wanted or (len(seen) < 4 and shapes_of(last) not in seen):
                 seen.add(shapes_of(last))
-                wanted.discard(_number(last))  # type: ignore[arg-type]
+                wanted.discard(_number(last))
                 started = time.process_time()
                 yield last
                 give_up, last = give_up + time.process_time() - started, _NOTHING
@@ -165,8 +165,8 @@ def _call(at: Any, method: str, *arguments: Any) -> Any:
 
 def _bounds(inside: List[Any]) -> Iterator[Any]:
     for part in [part for branch in inside if isinstance(branch, ast.If) for part in ast.walk(branch.test)]:
-        is_remainder = isinstance(part, ast.BinOp) and isinstance(part.op, ast.Mod)
-        for bound in [part.right] if is_remainder else getattr(part, "comparators", ()):
+        divisors = [part.right] if isinstance(part, ast.BinOp) and isinstance(part.op, ast.Mod) else []
+        for bound in [*divisors, *getattr(part, "comparators", ())]:
             if not any(isinstance(one, ast.Call) for one in ast.walk(bound)):
                 yield bound
 
