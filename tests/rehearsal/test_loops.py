@@ -40,7 +40,7 @@ def run(monkeypatch):
             session.ran(repeats=calls[shape] > 1)
             session.recompiling.called("step", is_new=calls[shape] == 1)
             if calls[shape] > 1:
-                session.replayed(0)
+                session.old_values.replayed(0)
             given.append(np.size(value) if shape else value)
             return 1.0
 

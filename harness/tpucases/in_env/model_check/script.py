@@ -12,7 +12,8 @@ from typing import Any, Callable
 from ..process.channel import Channel, RefusalError
 from ..process.messages import Message, Refused
 from ..rehearsal.messages import Unsure, Waiting
-from ..rehearsal.session import OURS, Session
+from ..rehearsal.session import Session
+from ..rehearsal.user_files import OURS
 from .messages import Model, Tried
 
 

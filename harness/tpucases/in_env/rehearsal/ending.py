@@ -11,9 +11,10 @@ from .errors import described, frames_of, is_ours, stop_if_ours
 from .flow import Flow, Line
 from .messages import NotReached, Place, Replayed, ScriptEnded, Suspects, ThreadFailed
 from .reach import firsts, with_device_code
-from .session import Session, file_of, is_users
+from .session import Session
 from .statements import Statement, statements_of
 from .user_code import UserCode
+from .user_files import file_of, is_users
 
 _FRAMEWORKS = {"tensorflow", "keras", "tf_keras", "jax", "jaxlib", "flax", "optax"}
 
@@ -24,7 +25,7 @@ class Ending:
         self._of_threads: List[BaseException] = []
         self._tell_of_thread = getattr(threading, "excepthook", None)
         threading.excepthook = self._thread_failed
-        session.on_first_old_values = code.reach.start_again
+        session.old_values.on_first = code.reach.start_again
         session.stop = self.stop
 
     def _thread_failed(self, failure: Any) -> None:
@@ -35,10 +36,11 @@ class Ending:
         if self._tell_of_thread:
             self._tell_of_thread(failure)
 
-    def wait_for_threads(self) -> None:
+    def _wait_for_threads(self) -> None:
         """As Python does, but only for the script's own: a library's may wait for the interpreter's teardown."""
         while True:
-            own = [one for one in threading.enumerate()[1:] if not one.daemon and _runs_users_code(one)]
+            own = [one for one in threading.enumerate() if not one.daemon and _runs_users_code(one)]
+            own = [one for one in own if one is not threading.current_thread()]
             if not own:
                 return
             own[0].join()
@@ -53,6 +55,7 @@ class Ending:
         if error is not None and not (isinstance(error, SystemExit) and not error.code):
             stop_if_ours(session, error)
             self._end(described(session, error), [], error)
+        self._wait_for_threads()
         self._code.catches.report()
         self._end(ScriptEnded(before_any_step=not session.has_stepped), frames_of(error) if error else [])
 
@@ -84,16 +87,16 @@ class _Run:
         self._session, self._code = session, code
         self._statements = statements_of(code.sources)
         self._flow = Flow(self._statements)
-        self._replayed = self._flow.after_results(session.launch_lines) if session.has_old_values else set()
+        self._replayed = self._flow.after_results(session.old_values.lines) if session.old_values.were_given else set()
         self._decided = [one for one in self._statements if one in self._replayed and one.is_test]
         self._decided = list(filter(code.reach.ran_lately, self._decided))
 
     def report(self, left_at: List[Line]) -> None:
         """`left_at` are the lines at which a script that has not failed was left."""
         session, missed = self._session, self._code.reach.missed(self._statements)
-        if session.has_old_values:
-            decided = self._place(self._decided[0]) if self._decided else session.callback_stopped_at
-            session.tell(Replayed(session.replayed_steps, decided, session.seconds_to_execute))
+        if session.old_values.were_given:
+            decided = self._place(self._decided[0]) if self._decided else session.old_values.stopped_fit_at
+            session.tell(Replayed(session.old_values.replayed_calls, decided, session.old_values.seconds_to_execute))
         cut = self._flow.after_turns(loop.line for loop in self._code.loops.cut) if self._code.loops.cut else set()
         unsettled = {*self._decided, *(one for one in cut if one.is_test and self._code.reach.ran(one))}
         left = self._flow.at(left_at)

@@ -10,8 +10,9 @@ from typing import Any, List, Optional, Set, Tuple
 
 from ..virtual_tpu.self_test import does_not_work
 from .messages import Caught, ScriptEnded
-from .session import OURS, Session
+from .session import Session
 from .statements import Statement, located
+from .user_files import OURS
 
 _MACHINERY = re.compile(rf'  File "({re.escape(OURS)}/|<frozen importlib|[^"]*/(tensorflow/python|tf_keras/src)/)')
 _NAME = "_tpucases_caught_"

@@ -8,8 +8,9 @@ from typing import Any
 from ..process.collector import collector_spared
 from .keras import KerasLoops
 from .plugins import plugin_hidden
-from .session import Session, is_users
+from .session import Session
 from .user_code import UserCode
+from .user_files import is_users
 
 
 class Imports:

@@ -52,8 +52,8 @@ class KerasLoops:
             finally:
                 session.keras_step, self._passes = outer, outer_passes
             stopped = getattr(model, _STOPS.get(name, ""), False)
-            if stopped and session.has_old_values:
-                session.callback_stopped_at = session.callback_stopped_at or session.place()
+            if stopped and session.old_values.were_given:
+                session.old_values.stopped_fit_at = session.old_values.stopped_fit_at or session.place()
             self._warn_of_early_end(passes[:-1] if stopped else passes)
             return result
 
@@ -103,8 +103,10 @@ class KerasLoops:
         if isinstance(item, tuple) and inspect.isgenerator(item[-1]):
             last, gave_up = _last_batch(itertools.islice(item[-1], max(left // each, 1)))
             yield from [(*item[:-1], iter(last))] if last else ()
+        elif self._session.batch_gate is None:
+            gave_up = [True]
         else:
-            with self._session.passing_over_batches(max(left - (_AHEAD + 1) * each, 0)) as gave_up:
+            with self._session.batch_gate.passing_over(max(left - (_AHEAD + 1) * each, 0)) as gave_up:
                 yield from itertools.chain([item], itertools.islice(items, _AHEAD))
         if gave_up:
             self._session.tell_once(Shortened(END_NOT_REACHED, loop.place))

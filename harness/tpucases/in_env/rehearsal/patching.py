@@ -5,7 +5,7 @@ import inspect
 import sys
 from typing import Any, Callable, Dict, Sequence, Tuple
 
-from .session import OURS, is_users
+from .user_files import OURS, is_users
 
 Replacement = Callable[..., Any]  # it is given the real function, then the caller's arguments
 _GO_BETWEENS = {"os", "collections.abc", "importlib", "importlib.util", "importlib._bootstrap", "_frozen_importlib"}

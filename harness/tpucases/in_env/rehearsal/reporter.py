@@ -61,7 +61,7 @@ class Reporter(Listener, abc.ABC):
         return min(request.steps, max(int(FLOPS_OF_ALL_CALLS // flops), 2)) if flops else request.steps
 
     def replayed(self, program: Any) -> None:
-        self._session.replayed(program.seconds)
+        self._session.old_values.replayed(program.seconds)
 
     def may_execute(self, program: Any) -> bool:
         if not self.executes:
@@ -77,8 +77,8 @@ class Reporter(Listener, abc.ABC):
         return False
 
     def giving_zeros(self, size: int) -> None:
-        self._session.gave_zeros = True
-        self._session.gave_old_values()
+        self._session.old_values.has_zeros = True
+        self._session.old_values.give()
         if size > 2 * self._session.request.host_bytes:
             results = f"results of {size / 2**30:.0f} GiB"
             self._session.give_up(f"The script was stopped at {results}, which this machine cannot hold.")

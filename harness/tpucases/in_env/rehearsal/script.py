@@ -16,10 +16,11 @@ from .imports import Imports
 from .messages import Orders, Printed, VariableSet
 from .patching import replace
 from .protection import protect
-from .session import Session, cell_name
+from .session import Session
 from .shell import Shell
 from .stand_ins import install_stand_ins
 from .user_code import UserCode
+from .user_files import cell_name
 
 _MOST_LINES = 300
 _LONGEST_LINE = 20_000  # the harness cuts it further, once its secrets are masked
@@ -52,7 +53,6 @@ def main(channel: Channel) -> None:
             _run_file(code, [request.path, *request.arguments])
         else:
             _run_cells(session, code)
-        ending.wait_for_threads()
     except BaseException as error:
         ending.end(error)
     ending.end(None)

@@ -1,24 +1,23 @@
 """What a framework's hooks are handed: the request, the user's lines, and ways to report."""
 
 import contextlib
-import functools
 import os
 import pathlib
 import re
 import sys
 import threading
 import traceback
-from typing import Any, Callable, ContextManager, Dict, Iterable, List, NoReturn, Optional, Set, Tuple
+from typing import Any, Callable, Dict, Iterable, List, NoReturn, Optional, Set, Tuple
 
 from ..process.channel import Channel
 from ..process.messages import Message, Note, encode
 from ..virtual_tpu.self_test import does_not_work
 from .budget import Budget, Spent
 from .messages import Cell, Compiling, Lacking, Orders, Place, ScriptEnded, Shortened, StoodIn, TooLongInFull, Unsure
+from .old_values import OldValues
 from .recompiling import Recompiling
+from .user_files import place_of
 
-_CELL = re.compile(r"(.*)\[cell (\d+)\]")
-OURS = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
 _FREE_PROGRAMS, _SHARE_OF_A_PROGRAM = 20, 1 / 50  # of one function; and of the budget, for each further one
 _SHARE_OF_A_LIBRARYS_LOOP = 1.2
 
@@ -28,23 +27,16 @@ class Session:
         self.request = request
         self.shell_variables = dict(os.environ)  # as they were before the script
         self.budget, self.recompiling = Budget(request.budget_steps, request.budget_seconds), Recompiling()
-        self.steps_run = self.programs_met = self.replayed_steps = 0
-        self.has_old_values = False  # see `gave_old_values`
-        self.launch_lines: Set[Tuple[str, int]] = set()  # the user's, at which a step was launched since then
-        self.callback_stopped_at: Optional[Place] = None  # a `fit` that a callback has ended since then
+        self.old_values = OldValues()
+        self.steps_run = self.programs_met = 0
         self.stand_in_places: List[Optional[Place]] = []
         self.lacking_places: List[Optional[Place]] = []
         self.skipped_commands: List[str] = []  # of a notebook
-        self.on_first_old_values: Callable[[], None] = lambda: None
         self.stop: Callable[[], Any] = lambda: self.end(ScriptEnded())  # in the middle of the script
-        # Meanwhile, up to so many full batches of TensorFlow's are dropped. The list says whether the time ran out.
-        self.passing_over_batches: Callable[[int], ContextManager[List[bool]]] = lambda _: contextlib.nullcontext(
-            [True]
-        )
+        self.batch_gate: Any = None  # TensorFlow's, with which a loop that is cut passes over batches
         self.keras_step: Optional[str] = None  # such as train_step, while Keras runs one
         self.keras_version: Optional[str] = None  # of the Keras that last did
         self.made_up: Set[str] = set()  # the kinds of thing that stand-ins have made up so far
-        self.gave_zeros = False  # whether a program has, in place of its results
         self.on_skipped_download: List[Callable[[str], None]] = []  # each is given the shell's command
         self.on_end: List[Callable[[ScriptEnded], None]] = []  # for what can only be told once the script is over
         self.reporters: Dict[str, Any] = {}  # by framework, once it is hooked
@@ -53,7 +45,6 @@ class Session:
         self._import_hooks: Dict[str, List[Callable[[Any], None]]] = {}
         self._channel, self._pid, self._telling = channel, os.getpid(), threading.RLock()
         self._told: Set[bytes] = set()
-        self._seconds_saved = 0.0
         self.progressed()
 
     @property
@@ -64,7 +55,7 @@ class Session:
     @property
     def has_real_values(self) -> bool:
         """Whether a step's inputs come from the user's own data and weights. A replayed result once did too."""
-        return not (self.gave_zeros or self.made_up)
+        return not (self.old_values.has_zeros or self.made_up)
 
     def tell(self, message: Message) -> None:
         if self.is_scripts_process:
@@ -143,8 +134,7 @@ class Session:
     def ran(self, repeats: bool) -> None:
         """Call it for each step, executed or not. It is what tells a training loop from any other."""
         self.steps_run += 1
-        if self.has_old_values:
-            self._note_line()
+        self.old_values.note_launch()
         if not repeats:
             self.budget.pause()
             return
@@ -162,32 +152,6 @@ class Session:
         self._keras_calls += 1
         self.ran(repeats=True)
 
-    def replayed(self, seconds: float) -> None:
-        """`seconds` is the CPU time that executing the call would have taken."""
-        self.replayed_steps += 1
-        self._seconds_saved += seconds
-        if not self.has_old_values:
-            self.gave_old_values()
-
-    def gave_old_values(self) -> None:
-        """Call it when the script is given an earlier result or batch, or zeros, in place of a new one."""
-        if not self.has_old_values:
-            self.has_old_values = True
-            self.on_first_old_values()
-        self._note_line()
-
-    @property
-    def seconds_to_execute(self) -> Optional[float]:
-        """The replayed steps, in CPU time. None if executing them would not make the run a whole one."""
-        return None if self.gave_zeros or not self.replayed_steps else self._seconds_saved
-
-    def _note_line(self) -> None:
-        """TensorFlow launches a step in a thread of its own, so each thread is asked where it is."""
-        for frame in sys._current_frames().values():
-            while frame.f_back and not is_users(frame.f_code.co_filename):
-                frame = frame.f_back
-            self.launch_lines.add((frame.f_code.co_filename, frame.f_lineno))
-
     @property
     def has_stepped(self) -> bool:
         """A program that runs once may only make the weights, or try the device. A step comes again."""
@@ -202,11 +166,7 @@ class Session:
         if frames is None:
             stack = traceback.walk_stack(sys._current_frames()[threading.main_thread().ident or 0])
             frames = [(frame.f_code.co_filename, line) for frame, line in stack][::-1]
-        for file, line in reversed(list(frames)):
-            cell = _CELL.fullmatch(file)
-            if cell or is_users(file):
-                return Place(cell[1], line, int(cell[2])) if cell else Place(file, line)
-        return None
+        return next(filter(None, (place_of(*frame) for frame in reversed(list(frames)))), None)
 
     def mention_of(self, pattern: str) -> Optional[Place]:
         """The first line of the script or the notebook that has this pattern before any comment."""
@@ -231,20 +191,3 @@ class Session:
             self.tell(warning)
         self.tell(ended)
         os._exit(0)  # the interpreter's teardown would wait for the script's threads
-
-
-def cell_name(path: str, number: int) -> str:
-    return f"{path}[cell {number}]"
-
-
-def file_of(place: Place) -> str:
-    """As Python knows it."""
-    return cell_name(place.file, place.cell) if place.cell else place.file
-
-
-@functools.lru_cache(maxsize=None)
-def is_users(file: str) -> bool:
-    """Any file that is neither installed, nor ours, nor generated."""
-    installed = re.search(r"/(site|dist)-packages/|/__autograph_generated", file)
-    library = file.startswith((os.path.dirname(os.__file__) + os.sep, os.path.dirname(OURS) + os.sep))
-    return os.path.isabs(file) and not installed and not library

@@ -12,7 +12,8 @@ from ...virtual_tpu.jax.tracing import KERNEL, Op, ops_of
 from ...virtual_tpu.limits import LimitError
 from ..messages import Warned
 from ..nans import Cause
-from ..session import Session, is_users
+from ..session import Session
+from ..user_files import is_users
 from .interpreter import TOO_SLOW, Fault, Interpreter, unsupported, work_of
 from .origins import name_of_kernel
 from .twins import Repeatable, lowered_by, parts_of

@@ -12,7 +12,8 @@ from ...virtual_tpu.jax.private_names import core, mlir, source_info_util, unset
 from ...virtual_tpu.jax.tracing import KERNEL, Op, ops_of, written_by_jax
 from ..messages import Place
 from ..nans import Cause, holds_nan, is_all_nan
-from ..session import Session, cell_name
+from ..session import Session
+from ..user_files import cell_name
 from .kernels import is_users_kernel, unset_memory
 from .rounding import from_gradient
 from .twins import Change, Repeatable, lowered_by, parts_of

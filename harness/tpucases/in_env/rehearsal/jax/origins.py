@@ -6,7 +6,7 @@ from typing import Any, Dict, List, Optional
 
 from ...virtual_tpu.jax.private_names import primitives_not_for_tpu
 from ...virtual_tpu.jax.tracing import KERNEL, Op, ops_of, written_by_jax
-from ..session import is_users
+from ..user_files import is_users
 
 _MOST_SHAPES = 4
 

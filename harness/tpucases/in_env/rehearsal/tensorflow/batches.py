@@ -24,8 +24,7 @@ _as_written = tf.autograph.experimental.do_not_convert
 
 
 def save_batches(session: Session) -> None:
-    gate = _Gate()
-    session.passing_over_batches = gate.passing_over
+    gate = session.batch_gate = _Gate()
 
     def make_splitter(real: Any, owner: Any, dataset: Any, workers: int, replicas: int) -> Any:
         split = real(owner, dataset, workers, replicas)
@@ -38,7 +37,8 @@ def save_batches(session: Session) -> None:
                 return split(gate.before(batches), worker)
             text = "The batches are large, so each step was given the first one again, with its own number of rows."
             session.tell_once(Note(text))
-            session.gave_old_values()
+            session.old_values.give()
+            session.old_values.note_launch()
             return _first_again(dataset, batches, lambda source: split(source, worker), gate)
 
         return split_less

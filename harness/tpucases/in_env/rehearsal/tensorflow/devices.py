@@ -11,7 +11,8 @@ from ...process.messages import Note
 from ...virtual_tpu.tensorflow.private_names import PUBLIC_MODULES, context, ops, resource_variable_ops
 from ...virtual_tpu.tensorflow.system import core
 from ..patching import asked_by_user, replace, replace_everywhere
-from ..session import Session, is_users
+from ..session import Session
+from ..user_files import is_users
 
 _BY_HAND = "What is placed on a core with `tf.device`, outside `strategy.run`, ran on the CPU and was not judged."
 

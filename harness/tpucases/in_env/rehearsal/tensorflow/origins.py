@@ -11,7 +11,8 @@ import tensorflow as tf
 
 from ...virtual_tpu.tensorflow.private_names import functions_of
 from ..messages import Place
-from ..session import Session, is_users
+from ..session import Session
+from ..user_files import is_users
 
 _NODE = re.compile(r'op_name="([^"]+)"|\{\{node ([^}\s]+)\}\}|\bnode `?([\w./-]+)')
 

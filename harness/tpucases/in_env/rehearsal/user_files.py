@@ -1,0 +1,34 @@
+"""Which files are the user's, and how Python knows a notebook's cells."""
+
+import functools
+import os
+import re
+from typing import Optional
+
+from .messages import Place
+
+_CELL = re.compile(r"(.*)\[cell (\d+)\]")
+OURS = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
+
+
+def place_of(file: str, line: int) -> Optional[Place]:
+    """None unless the file is the user's."""
+    cell = _CELL.fullmatch(file)
+    return Place(cell[1], line, int(cell[2])) if cell else Place(file, line) if is_users(file) else None
+
+
+def cell_name(path: str, number: int) -> str:
+    return f"{path}[cell {number}]"
+
+
+def file_of(place: Place) -> str:
+    """As Python knows it."""
+    return cell_name(place.file, place.cell) if place.cell else place.file
+
+
+@functools.lru_cache(maxsize=None)
+def is_users(file: str) -> bool:
+    """Any file that is neither installed, nor ours, nor generated."""
+    installed = re.search(r"/(site|dist)-packages/|/__autograph_generated", file)
+    library = file.startswith((os.path.dirname(os.__file__) + os.sep, os.path.dirname(OURS) + os.sep))
+    return os.path.isabs(file) and not installed and not library
