@@ -1,59 +1,61 @@
 """What a framework's hooks are handed: the request, the user's lines, and ways to report."""
 
 import contextlib
-import functools
 import os
 import pathlib
 import re
 import sys
 import threading
-import time
 import traceback
 from typing import Any, Callable, Dict, Iterable, List, NoReturn, Optional, Set, Tuple
 
 from ..process.channel import Channel
 from ..process.messages import Message, Note, encode
 from ..virtual_tpu.self_test import does_not_work
-from .messages import (
-    Cell,
-    Compiling,
-    Orders,
-    Place,
-    ScriptEnded,
-    Shortened,
-    StoodIn,
-    Unsure,
-    Warned,
-)
+from .budget import Budget, Spent
+from .messages import Cell, Compiling, Lacking, Orders, Place, ScriptEnded, Shortened, StoodIn, TooLongInFull, Unsure
+from .old_values import OldValues
+from .recompiling import Recompiling
+from .user_files import place_of
 
-_CELL = re.compile(r"(.*)\[cell (\d+)\]")
-OURS = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
-_SHAPES_BEFORE_A_WARNING = 5
-_STALE_SECONDS, _STALE_STEPS = 20, 50
+_FREE_PROGRAMS, _SHARE_OF_A_PROGRAM = 20, 1 / 50  # of one function; and of the budget, for each further one
+_SHARE_OF_A_LIBRARYS_LOOP = 1.2
 
 
 class Session:
     def __init__(self, request: Orders, channel: Channel) -> None:
         self.request = request
         self.shell_variables = dict(os.environ)  # as they were before the script
+        self.budget, self.recompiling = Budget(request.budget_steps, request.budget_seconds), Recompiling()
+        self.old_values = OldValues()
         self.steps_run = self.programs_met = 0
+        self.stand_in_places: List[Optional[Place]] = []
+        self.lacking_places: List[Optional[Place]] = []
+        self.skipped_commands: List[str] = []  # of a notebook
+        self.stop: Callable[[], Any] = lambda: self.end(ScriptEnded())  # in the middle of the script
+        self.batch_gate: Any = None  # TensorFlow's, with which a loop that is cut passes over batches
         self.keras_step: Optional[str] = None  # such as train_step, while Keras runs one
         self.keras_version: Optional[str] = None  # of the Keras that last did
         self.made_up: Set[str] = set()  # the kinds of thing that stand-ins have made up so far
         self.on_skipped_download: List[Callable[[str], None]] = []  # each is given the shell's command
+        self.on_end: List[Callable[[ScriptEnded], None]] = []  # for what can only be told once the script is over
         self.reporters: Dict[str, Any] = {}  # by framework, once it is hooked
         self._keras_calls, self._keras_has_stepped = 0, False
         self._imported: Dict[str, Any] = {}
         self._import_hooks: Dict[str, List[Callable[[Any], None]]] = {}
         self._channel, self._pid, self._telling = channel, os.getpid(), threading.RLock()
         self._told: Set[bytes] = set()
-        self._shapes: Dict[Tuple[str, str], int] = {}
         self.progressed()
 
     @property
     def is_scripts_process(self) -> bool:
         """A data loader's process does not speak for the script."""
         return os.getpid() == self._pid
+
+    @property
+    def has_real_values(self) -> bool:
+        """Whether a step's inputs come from the user's own data and weights. A replayed result once did too."""
+        return not (self.old_values.has_zeros or self.made_up)
 
     def tell(self, message: Message) -> None:
         if self.is_scripts_process:
@@ -103,7 +105,15 @@ class Session:
     def stand_in(self, what: str, unchecked: str, *made_up: str, place: Optional[Place] = None) -> None:
         """Call it whenever the script is given something other than the real thing."""
         self.made_up.update(made_up)
-        self.tell_once(StoodIn(what, unchecked, place or self.place(), list(made_up)))
+        place = place or self.place()
+        if place not in self.stand_in_places:
+            self.stand_in_places.append(place)
+        self.tell_once(StoodIn(what, unchecked, place, list(made_up)))
+
+    def lacks(self, path: str, place: Optional[Place]) -> None:
+        """Call it when the script looks for data in vain."""
+        self.lacking_places.append(place or self.place())
+        self.tell_once(Lacking(path, self.lacking_places[-1]))
 
     def compiling(self, name: str, shapes: List[List[int]]) -> None:
         """Call it for each new program, before `Accepted`, `Plan`, `Rejected` or `Unsupported`."""
@@ -112,25 +122,35 @@ class Session:
         self._keras_has_stepped |= self.keras_step is not None
         self.progressed()
         self.tell(Compiling(name, shapes, place))
-        count = self._shapes[name, repr(place)] = self._shapes.get((name, repr(place)), 0) + 1
-        if count == _SHAPES_BEFORE_A_WARNING:
-            text = f"{name} has become a new program {count} times, and goes on so. A TPU compiles each of them."
-            self.tell(Warned("recompiles", text, place))
+        self.count_program(name, place)
+        self.budget.pause()
 
-    def ran(self) -> None:
-        """Call it for each step on the TPU, executed or not. It is what tells a training loop from any other."""
+    def count_program(self, name: str, place: Optional[Place]) -> None:
+        """One that never stops making programs spends the budget too, and makes a training loop of any other."""
+        if self.recompiling.met(name, place) > _FREE_PROGRAMS:
+            self.budget.charge(_SHARE_OF_A_PROGRAM)
+            self.steps_run += not name
+
+    def ran(self, repeats: bool) -> None:
+        """Call it for each step, executed or not. It is what tells a training loop from any other."""
         self.steps_run += 1
-        steps, since = self._progress
-        if self.steps_run - steps > _STALE_STEPS * self.request.steps and time.monotonic() - since > _STALE_SECONDS:
-            place = self.place()
-            after = [Place(place.file, place.line + 1, place.cell)] if place else []
-            self.tell(Shortened("A library's loop showed no new program, so the script was stopped.", place, after))
+        self.old_values.note_launch()
+        if not repeats:
+            self.budget.pause()
+            return
+        self.budget.step()
+        if self.request.in_full and self.budget.is_spent:
+            self.tell(TooLongInFull())
             self.end(ScriptEnded())
+        if self.budget.share(Spent().plus(self.budget.spent, self._progress)) > _SHARE_OF_A_LIBRARYS_LOOP:
+            text = "The budget was spent in a library's loop, which cannot be cut, so the script was stopped."
+            self.tell(Shortened(text, self.place()))
+            self.stop()
 
     def called_keras(self) -> None:
-        """A loop around `fit` or `predict` is bounded as one around a step is."""
+        """A loop around `fit` or `predict` is bounded as one around a step is, and so is a model on the host."""
         self._keras_calls += 1
-        self.ran()
+        self.ran(repeats=True)
 
     @property
     def has_stepped(self) -> bool:
@@ -139,18 +159,14 @@ class Session:
 
     def progressed(self) -> None:
         """The script is not stuck in a loop that cannot be left."""
-        self._progress = self.steps_run, time.monotonic()
+        self._progress = self.budget.spent
 
     def place(self, frames: Optional[Iterable[Tuple[str, int]]] = None) -> Optional[Place]:
         """The innermost of these files and lines that is the user's own. By default, where the script is now."""
         if frames is None:
             stack = traceback.walk_stack(sys._current_frames()[threading.main_thread().ident or 0])
             frames = [(frame.f_code.co_filename, line) for frame, line in stack][::-1]
-        for file, line in reversed(list(frames)):
-            cell = _CELL.fullmatch(file)
-            if cell or is_users(file):
-                return Place(cell[1], line, int(cell[2])) if cell else Place(file, line)
-        return None
+        return next(filter(None, (place_of(*frame) for frame in reversed(list(frames)))), None)
 
     def mention_of(self, pattern: str) -> Optional[Place]:
         """The first line of the script or the notebook that has this pattern before any comment."""
@@ -165,20 +181,13 @@ class Session:
         return None
 
     def end(self, ended: ScriptEnded) -> NoReturn:
+        while self.on_end:
+            with contextlib.suppress(Exception):  # the answer stands without it
+                self.on_end.pop()(ended)
         for stream in (sys.stdout, sys.stderr):
             with contextlib.suppress(Exception):  # the script may have closed or replaced it
                 stream.flush()
+        for warning in self.recompiling.warnings():
+            self.tell(warning)
         self.tell(ended)
         os._exit(0)  # the interpreter's teardown would wait for the script's threads
-
-
-def cell_name(path: str, number: int) -> str:
-    return f"{path}[cell {number}]"
-
-
-@functools.lru_cache(maxsize=None)
-def is_users(file: str) -> bool:
-    """Any file that is neither installed, nor ours, nor generated."""
-    installed = re.search(r"/(site|dist)-packages/|/__autograph_generated", file)
-    library = file.startswith((os.path.dirname(os.__file__) + os.sep, os.path.dirname(OURS) + os.sep))
-    return os.path.isabs(file) and not installed and not library

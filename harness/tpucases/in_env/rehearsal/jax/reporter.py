@@ -10,12 +10,14 @@ import jax
 from ...process.messages import Note
 from ...virtual_tpu.jax.disguise import borrow_libtpu
 from ...virtual_tpu.jax.launch import Call, JaxProgram
+from ...virtual_tpu.jax.tracing import KERNEL
 from ...virtual_tpu.self_test import does_not_work
 from ..errors import stop_if_ours
 from ..messages import NotExecuted, Place
 from ..reporter import Reporter
 from ..session import Session
 from . import origins
+from .executed import Executed
 from .rounding import Comparer
 
 _MOST_COPIED_BYTES = 3e10  # about ten seconds
@@ -25,6 +27,7 @@ class JaxReporter(Reporter):
     def __init__(self, session: Session) -> None:
         super().__init__(session, jax)
         self._comparer = Comparer(session)
+        self._executed = Executed(session, self._comparer)
 
     def name(self, program: JaxProgram) -> str:
         return origins.name_of(program.traced)
@@ -58,6 +61,12 @@ class JaxReporter(Reporter):
         if not program.is_minor:
             super().launching(program, call)
 
+    def calls_before_replay(self, program: JaxProgram) -> Optional[int]:
+        return None if program.is_minor else super().calls_before_replay(program)
+
+    def met_minor(self) -> None:
+        self._session.count_program("", self._session.place())
+
     def may_execute(self, program: JaxProgram) -> bool:
         if not super().may_execute(program):
             return False
@@ -67,8 +76,8 @@ class JaxReporter(Reporter):
             return False
         return True
 
-    def execute_first(self, program: JaxProgram, call: Call) -> Any:
-        return self._comparer.execute(program, call) if self._comparer.is_worth_it(program) else program.execute(call)
+    def execute(self, program: JaxProgram, call: Call) -> Any:
+        return self._executed.execute(program, call, lambda error, at: self._reject(program, error, KERNEL, None, at))
 
     def cannot_analyse(self, name: str, for_cpu: bool) -> None:
         of_the_cpu = "described the CPU's program, as there is no TPU compiler to ask"

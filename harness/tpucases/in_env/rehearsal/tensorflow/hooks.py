@@ -14,10 +14,13 @@ def install(session: Session) -> None:
 
     private_names.require()
     from ...virtual_tpu.tensorflow.launch import VirtualTpu
-    from .devices import name_the_cores
+    from .batches import save_batches
+    from .devices import name_the_cores, place_on_the_cores
+    from .initialisation import watch_initialisation
     from .origins import Origins
     from .pipeline import watch_pipelines
     from .reporter import TensorFlowReporter
+    from .resolver import watch_resolvers
     from .stand_ins import install_stand_ins
     from .training import watch_training
 
@@ -25,8 +28,13 @@ def install(session: Session) -> None:
     origins = Origins(session)
     session.with_each_keras(lambda keras: origins.following_layers(keras).start())
     watch_pipelines(session)
+    save_batches(session)
     watch_training(session)
     name_the_cores()
+    place_on_the_cores(session)
     install_stand_ins(session)
     reporter = session.reporters["tensorflow"] = TensorFlowReporter(session, origins)
     VirtualTpu(session.request.slice, reporter).install()
+    if not session.request.generated:  # `check` makes its own strategy, which is no part of the user's code
+        watch_resolvers(session)
+        watch_initialisation(session)

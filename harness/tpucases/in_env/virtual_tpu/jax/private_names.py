@@ -6,8 +6,10 @@ They were tried from 0.6.2 to 0.12.2.
 
 import contextlib
 import inspect
+import logging
 import sys
-from typing import Any, Iterator, List, Set
+from typing import Any, Callable, Iterator, List, Set
+from unittest import mock
 
 from ..self_test import PrivateNames
 
@@ -20,9 +22,9 @@ distributed = _module("jax._src.distributed", "global_state.initialize")
 hlo = _module("jaxlib.mlir.dialects.stablehlo", "add multiply reduce_precision subtract")
 mlir = _module(
     "jax._src.interpreters.mlir",
-    "full_like_aval i32_attr lower_jaxpr_to_module register_lowering _lowerings _platform_specific_lowerings",
+    "full_like_aval i32_attr lower_fun lower_jaxpr_to_module register_lowering _lowerings _platform_specific_lowerings",
 )
-pxla = _module("jax._src.interpreters.pxla", "ExecuteReplicated MeshExecutable.memory_analysis")
+pxla = _module("jax._src.interpreters.pxla", "ExecuteReplicated MeshExecutable.memory_analysis batched_device_put")
 source_info_util = _module("jax._src.source_info_util", "current_name_stack")
 stages = _module("jax._src.stages", "Executable")
 xla_bridge = _module("jax._src.xla_bridge", "register_backend_factory")
@@ -37,6 +39,13 @@ def backend_compile(backend: Any, module: Any, devices: List[Any], options: Any,
     takes_devices = "executable_devices" in inspect.signature(compile_and_load).parameters
     where = [xla_client.DeviceList(tuple(devices))] if takes_devices else []
     return compile_and_load(backend, module, *where, options, callbacks)
+
+
+def array_like(model: Any, value: Any) -> Any:
+    """`jax.device_put` would lose a weak type, and the next call would be a new program."""
+    value, places = value.astype(model.dtype), model.sharding.addressable_devices_indices_map(model.shape)
+    shards = [value[index] for index in places.values()] if value.ndim else [value] * len(places)
+    return pxla.batched_device_put(model.aval, model.sharding, shards, list(places), model.committed)
 
 
 def disable_cross_compilation() -> None:
@@ -75,3 +84,36 @@ def kernels_interpreted() -> Iterator[None]:
     finally:
         if pallas:
             del mlir._platform_specific_lowerings["cpu"][pallas.pallas_call_p]
+
+
+@contextlib.contextmanager
+def unset_memory_zeroed() -> Iterator[None]:
+    """Meanwhile, interpret mode starts a kernel's memory as zeros, and not as NaN."""
+    import jax.numpy as jnp
+
+    primitives = sys.modules["jax._src.pallas.primitives"]
+    own = primitives.uninitialized_value
+    with mock.patch.object(primitives, "uninitialized_value", lambda shape, dtype: jnp.zeros_like(own(shape, dtype))):
+        yield
+
+
+@contextlib.contextmanager
+def interpreter_watched(watched: Callable[[Any], Any]) -> Iterator[None]:
+    """Meanwhile, the TPU interpreter calls `watched(function)` for each function with which it reaches its memory.
+
+    An error leaves it unfit for the next kernel, and would be logged and raised again at the script's next barrier.
+    """
+    callback, dispatch = sys.modules["jax._src.callback"], sys.modules["jax._src.dispatch"]
+    own = callback.io_callback
+
+    def io_callback(function: Any, *arguments: Any, **options: Any) -> Any:
+        return own(watched(function), *arguments, **options)
+
+    unlogged = mock.patch.object(logging.getLogger(callback.__name__), "disabled", True)
+    with mock.patch.object(callback, "io_callback", io_callback), unlogged:
+        try:
+            yield
+        finally:
+            dispatch.runtime_tokens.clear()  # this thread's alone
+            for name in ("interpret", "interpret.interpret_pallas_call"):
+                getattr(sys.modules.get(f"jax._src.pallas.mosaic.{name}"), "_clear_shared_memory", lambda: None)()

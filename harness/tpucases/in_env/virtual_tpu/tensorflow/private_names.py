@@ -6,7 +6,8 @@ object, is a function here. `check` traces and exports on releases from 2.6, whi
 
 import contextlib
 import inspect
-from typing import Any, Callable, Dict, List
+import re
+from typing import Any, Callable, Dict, List, Optional, Tuple
 
 import tensorflow as tf
 
@@ -30,13 +31,14 @@ composite_tensor = _module("tensorflow.python.framework.composite_tensor", "Comp
 concrete_function = _module(
     "tensorflow.python.eager.polymorphic_function.concrete_function", "ConcreteFunction._call_flat"
 )
+control_flow_util = _module("tensorflow.python.ops.control_flow_util", "GraphOrParentsInXlaContext")
 errors_impl = _module("tensorflow.python.framework.errors_impl", "exception_type_from_error_code")
 func_graph = _module("tensorflow.python.framework.func_graph", "FuncGraph")
 kernels = _module("tensorflow.python.framework.kernels", "get_registered_kernels_for_op")
 op_def_registry = _module("tensorflow.python.framework.op_def_registry", "get")
 ops = _module(
     "tensorflow.python.framework.ops",
-    "EagerTensor pack_eager_tensors Graph._create_op_internal Graph._add_function_recursive",
+    "EagerTensor._id pack_eager_tensors uid Graph._create_op_internal Graph._add_function_recursive",
 )
 record = _module(
     "tensorflow.python.eager.record",
@@ -54,11 +56,13 @@ _function_def_to_graph = _module("tensorflow.python.framework.function_def_to_gr
 # Devices and execution.
 context = _module(
     "tensorflow.python.eager.context",
-    "context LogicalDevice PhysicalDevice Context.ensure_initialized Context.get_compiler_ir Context.add_function_def",
+    "context LogicalDevice PhysicalDevice Context.ensure_initialized Context.get_compiler_ir Context.add_function_def "
+    "Context.device",
 )
 execute = _module("tensorflow.python.eager.execute", "execute quick_execute")
 resource_variable_ops = _module(
-    "tensorflow.python.ops.resource_variable_ops", "eager_safe_variable_handle get_eager_safe_handle_data"
+    "tensorflow.python.ops.resource_variable_ops",
+    "eager_safe_variable_handle get_eager_safe_handle_data BaseResourceVariable._read_variable_op",
 )
 script_ops = _module("tensorflow.python.ops.script_ops", "_internal_py_func _py_funcs.insert")
 tpu = _module(
@@ -80,6 +84,10 @@ gen_io_ops = _module(
     "tensorflow.python.ops.gen_io_ops", "matching_files merge_v2_checkpoints read_file restore_v2 save_v2 write_file"
 )
 gen_summary_ops = _module("tensorflow.python.ops.gen_summary_ops", "create_summary_file_writer")
+input_lib = _module(
+    "tensorflow.python.distribute.input_lib",
+    "DistributedDataset._make_rebatch_fn DistributedIteratorBase._get_next_no_partial_batch_handling",
+)
 load = _module("tensorflow.python.saved_model.load", "load_partial")
 multi_device_iterator_ops = _module(
     "tensorflow.python.data.ops.multi_device_iterator_ops", "MultiDeviceIteratorSpec OwnedMultiDeviceIterator"
@@ -100,6 +108,22 @@ def callback_token(callback: Callable[..., Any]) -> str:
     return str(script_ops._py_funcs.insert(callback))
 
 
+def batching_of(dataset: Any) -> Optional[Tuple[int, int]]:
+    """The rows that go into its `batch`, as a cardinality, and the size. None if a later step may have changed them."""
+    while re.fullmatch(r"_?(Prefetch|Options|Cache|Shuffle|Repeat|(Parallel)?Map)Dataset", type(dataset).__name__):
+        dataset = dataset._input_dataset
+    if not re.fullmatch(r"_?(Parallel)?BatchDataset", type(dataset).__name__):
+        return None
+    return int(dataset._input_dataset.cardinality()), int(dataset._batch_size)
+
+
+def full_batch(iterator: Any) -> Optional[Any]:
+    """A distributed iterator's next batch, if it has a part for each replica."""
+    with contextlib.suppress(tf.errors.OutOfRangeError):
+        return iterator._get_next_no_partial_batch_handling()
+    return None
+
+
 def functions_of(graph: Any) -> Any:
     """Those that it may call, by name."""
     return graph._functions
@@ -107,6 +131,16 @@ def functions_of(graph: Any) -> Any:
 
 def watched_variables(graph: Any) -> Any:
     return graph._watched_variables
+
+
+def serial_number(tensor: Any) -> int:
+    """An eager tensor's, from the counter behind `ops.uid`."""
+    return int(tensor._id)
+
+
+def handle_of(variable: Any) -> Any:
+    """The public `handle` of some variables makes ops."""
+    return variable._handle
 
 
 def set_gradient(op: Any, gradient: Callable[..., Any]) -> None:
