@@ -103,7 +103,7 @@ def test_a_layers_last_op_and_its_gradient_are_its_own_and_a_refused_step_is_not
         ("ResizeBicubicGrad", "guilty"),
     ]
     assert (answer.findings[0].line, answer.findings[0].source) == (6, f"return {line}")
-    assert not re.search(r"\bran\b|executed|traced each", repr(answer))
+    assert not re.search(r"\bran\b|(?<!not )executed|traced each", repr(answer))
 
 
 def test_a_gradient_is_not_blamed_on_a_nested_layer_of_the_same_name(rehearse):

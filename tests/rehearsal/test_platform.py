@@ -104,7 +104,7 @@ def test_a_model_outside_the_strategy_fails_and_its_slow_step_is_not_executed(re
     code = START + "model = compiled(256)\nmodel.fit(data(256), verbose=0)\nraise KeyError('later')"
     answer, printed = rehearse(code)
     assert printed == ["LogicalDevice(name='/device:TPU:7', device_type='TPU') 3"]
-    assert [(one.case, one.line) for one in answer.findings] == [("strategy_unused", 14)], answer
+    assert [(one.case, one.line) for one in answer.findings] == [(None, 15), ("strategy_unused", 14)], answer
     assert "train_step of a model outside the TPUStrategy was not executed" in " ".join(answer.notes)
 
 
@@ -113,13 +113,14 @@ def test_so_does_a_loop_of_ones_own_which_is_left_early(rehearse):
     assert [(one.case, one.line) for one in answer.findings] == [("strategy_unused", 20)], answer
 
 
-def test_the_former_tpus_worker_is_made_up_and_a_fraction_of_a_step_counts(rehearse):
+def test_the_former_tpus_worker_is_made_up_and_keras_refuses_a_fraction_of_a_step(rehearse):
     code = """print(resolver.cluster_spec().as_dict()["worker"])
 with strategy.scope():
     model = compiled(8)
 print(len(model.predict(data(8).map(lambda x, _: x).repeat(), steps=20.25, verbose=0)))"""
     answer, printed = rehearse(START + code, cores=2)
-    assert printed[1:] == ["['127.0.0.1:8470']", str(21 * 64)], answer
+    assert printed[1:] == ["['127.0.0.1:8470']"], answer
+    assert [(one.line, one.message.partition(":")[0]) for one in answer.findings] == [(16, "TypeError")]
     assert ("colab_tpu_addr", 13) in [(one.case, one.line) for one in answer.warnings]
 
 

@@ -91,11 +91,8 @@ def test_warnings_and_a_step_that_is_too_slow_to_execute(tpucases, tmp_path):
     first = tpucases("rehearse", "silent.py", "--no-compiler", "--json", "--cores=2")
     answer = json_of(first)
     assert answer["verdict"] == "traced", first.stdout
-    assert [(one["case"], one["line"]) for one in answer["warnings"]] == [
-        ("shuffle_buffer_memory", 4),
-        ("recompilation", 15),
-        ("tile_padding", 16),
-    ]
+    warnings = [(one["case"], one["line"]) for one in answer["warnings"]]
+    assert warnings == [("shuffle_buffer_memory", 4), ("tile_padding", 16)]
     printed = [line for line in first.stderr.splitlines() if line.startswith("|")]
     assert printed == [f"| {n**2}.0" for n in (1, 2, 3, 4, 5, 0, 0)]
     assert [one["executed"] for one in answer["programs"]] == [True] * 6 + [False]

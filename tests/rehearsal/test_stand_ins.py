@@ -184,7 +184,7 @@ def test_keras_gets_its_arrays_and_its_network_and_keeps_its_checks(rehearse, op
         "4253864",
     ], answer
     assert ("random weights", 7) in listed(answer)
-    assert "train.py:8 with ValueError" in answer.reason
+    assert [(one.line, one.message.partition(":")[0]) for one in answer.findings] == [(8, "ValueError")]
 
 
 def test_a_text_that_is_downloaded_is_made_up_and_an_archive_is_not(rehearse, monkeypatch, tmp_path):

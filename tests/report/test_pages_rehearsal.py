@@ -95,10 +95,10 @@ def test_a_traced_script_with_a_warning_and_a_stand_in(rehearse, page_of):
 
 @pytest.mark.slow
 def test_a_script_that_could_not_be_judged(rehearse, page_of):
-    answer, _ = rehearse(SCRIPT.partition("(images")[0] + "raise KeyError('<b>mine</b>')\n", compiler=False)
+    answer, _ = rehearse(SCRIPT.partition("(images")[0] + "raise OSError('<b>mine</b>')\n", compiler=False)
     page = page_of(answer)
     expect(page.locator("#verdict.warn")).to_contain_text("unknown: train.py could not be judged")
     expect(page.locator("#verdict")).to_contain_text(answer.reason.replace("`", ""))
-    expect(page.locator("h2:text('Where the script stopped') + pre")).to_contain_text("KeyError: '<b>mine</b>'")
+    expect(page.locator("h2:text('Where the script stopped') + pre")).to_contain_text("OSError: <b>mine</b>")
     expect(page.locator(".badge.bad, .program")).to_have_count(0)
     expect(page.locator(".evidence")).not_to_contain_text("executed on the CPU")

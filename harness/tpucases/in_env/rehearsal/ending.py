@@ -2,6 +2,7 @@
 
 import ast
 import functools
+import re
 import sys
 import threading
 import traceback
@@ -16,7 +17,7 @@ from .statements import Statement, statements_of
 from .user_code import UserCode
 from .user_files import file_of, is_users
 
-_FRAMEWORKS = {"tensorflow", "keras", "tf_keras", "jax", "jaxlib", "flax", "optax"}
+_OF_A_FRAMEWORK = re.compile(r"(tensorflow|(tf_)?keras|jax(lib)?|flax|optax)\b")
 
 
 class Ending:
@@ -131,7 +132,7 @@ class _Run:
         handled = [one for one in self._statements if self._code.catches.has_lacked(one)]
         asked = flow.after({*flow.asking_the_machine(), *handled})
         frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
-        packages = [str(frame.f_globals.get("__name__")).partition(".")[0] for frame in frames]
+        raised_in = [str(frames[-1].f_globals.get("__name__")), type(error).__module__]
         owner = type(getattr(error, "obj", None)).__module__
         return Suspects(
             stand_ins=[place for place in session.stand_in_places if leads_there([place])],
@@ -139,7 +140,7 @@ class _Run:
             asked_the_machine=bool(on_the_way & asked),
             took_old_values=bool(last & self._replayed),
             is_explicit=any(isinstance(one.node, (ast.Raise, ast.Assert)) for one in last),
-            by_framework=packages[-1] in _FRAMEWORKS or type(error).__module__.partition(".")[0] in _FRAMEWORKS,
+            by_framework=any(map(_OF_A_FRAMEWORK.match, raised_in)),
             by_us=owner.startswith(__name__.partition(".")[0]) or _is_raised_by_us(frames[-1], error),
             skipped=session.skipped_commands,
         )

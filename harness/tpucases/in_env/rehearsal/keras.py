@@ -12,7 +12,7 @@ import sys
 import time
 from typing import Any, Dict, Iterable, Iterator, List, Set, Tuple
 
-from .loops import END_NOT_REACHED, SHORT, SKIPPING_SECONDS, Loop, Loops, Turns, shapes_of
+from .loops import END_NOT_REACHED, SHORT, SKIPPING_SECONDS, Loop, Loops, Turns, passed_on, shapes_of
 from .messages import NeverEnds, Shortened, Warned
 
 _NAME = "_tpucases_keras_"
@@ -73,8 +73,7 @@ class KerasLoops:
 
     def steps(self, items: Iterable[Any]) -> Iterator[Any]:
         frame = sys._getframe(1)
-        rest = (item for item in items)  # Keras's starts its epoch again whenever it is asked for an iterator
-        return self._steps(rest, self._loop("steps", frame), frame.f_code.co_name, dict(frame.f_locals))
+        return self._steps(passed_on(items), self._loop("steps", frame), frame.f_code.co_name, dict(frame.f_locals))
 
     def _steps(self, items: Iterator[Any], loop: Loop, method: str, given: Dict[str, Any]) -> Iterator[Any]:
         session, turns, each = self._session, Turns(self._loops, loop), _steps_per_execution(given["self"])
@@ -155,8 +154,9 @@ def _rewrite(function: Any) -> None:
 
 
 def _steps_per_execution(model: Any) -> int:
-    count = getattr(model, "steps_per_execution", None)
-    return int(getattr(model, "_steps_per_execution", 1) if count is None else count) or 1
+    """Keras 2 keeps it in a variable."""
+    variable = getattr(model, "_steps_per_execution", None)
+    return int(getattr(model, "steps_per_execution", None) or 1 if variable is None else variable.numpy())
 
 
 def _own_callbacks(given: Dict[str, Any]) -> Iterable[Any]:

@@ -101,10 +101,9 @@ class Loops:
         return self.bounded(self._loops[number], items, sys._getframe(1))
 
     def bounded(self, loop: Loop, items: Iterable[Any], frame: Any) -> Iterator[Any]:
-        rest = (item for item in items)  # some iterators start again whenever they are asked for one
-        turns, started = Turns(self, loop), time.process_time()
+        rest, turns, started = passed_on(items), Turns(self, loop), time.process_time()
         is_short = isinstance(items, range) and not items[SHORT:]
-        may_dawdle = "count" in self.session.made_up and bool(_OF_BATCHES.search(type(items).__name__))
+        is_of_batches, made_up = bool(_OF_BATCHES.search(type(items).__name__)), self.session.made_up
         count, item = 0, None
         for item in rest:
             count += 1
@@ -112,12 +111,12 @@ class Loops:
             if turns.enough() and not is_short:
                 break
             # As in drawing a picture for each made-up record.
-            is_idle = may_dawdle and count > SHORT and not turns.has_steps
+            is_idle = is_of_batches and "count" in made_up and count > SHORT and not turns.has_steps
             if is_idle and time.process_time() - started > _DAWDLING_SECONDS:
                 self.leave(loop)
                 return
         else:
-            if may_dawdle and not count:
+            if is_of_batches and "count" in made_up and not count:
                 self.session.tell_once(GotNothing(loop.place))
             return
         if isinstance(items, range):
@@ -169,6 +168,11 @@ def _bounds(inside: List[Any]) -> Iterator[Any]:
         for bound in [*divisors, *getattr(part, "comparators", ())]:
             if not any(isinstance(one, ast.Call) for one in ast.walk(bound)):
                 yield bound
+
+
+def passed_on(items: Iterable[Any]) -> Iterator[Any]:
+    """Some iterators, such as Keras's, start again whenever they are asked for one. This one goes on."""
+    return (item for item in items)
 
 
 def _turns_of_note(loop: Loop, frame: Any, first: int) -> Set[int]:
