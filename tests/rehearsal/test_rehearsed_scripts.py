@@ -39,7 +39,7 @@ def rehearsed(tpucases, name, *arguments):
 @pytest.mark.parametrize("name", SOUND)
 def test_a_sound_script_is_traced(tpucases, name):
     arguments, programs, warnings = SOUND[name]
-    answer = rehearsed(tpucases, name, *arguments)
+    answer = rehearsed(tpucases, name, "--budget=300", *arguments)
     assert answer["verdict"] == "traced", json.dumps(answer, indent=1)
     assert len(answer["programs"]) >= programs
     assert all(0 < one["memory"]["floor_bytes"] < one["memory"]["limit_bytes"] for one in answer["programs"])

@@ -215,6 +215,7 @@ def test_a_fit_that_never_ends_fails(rehearse):
 
 
 LARGE_BATCHES = """
+tf.io.gfile.glob("gs://made-up/*.tfrec")  # after which the script's own `cache` keeps nothing
 made = tf.Variable(0)
 def image(_):
     with tf.control_dependencies([made.assign_add(1)]):
@@ -232,7 +233,7 @@ for batches in [known.batch(8), known.batch(8, drop_remainder=True), known.filte
 
 
 def test_a_pipeline_of_large_batches_runs_only_as_far_as_its_length_is_unknown(rehearse):
-    answer, printed = rehearse(START + LARGE_BATCHES, cores=2)
+    answer, printed = rehearse(START + LARGE_BATCHES, cores=2, stand_in=True)
     assert printed == ["163 163 163 0", "160 160 160 0", "163 163 163 1"], answer
 
 

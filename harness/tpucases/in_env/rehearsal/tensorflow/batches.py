@@ -20,6 +20,7 @@ from ..patching import replace
 from ..session import Session
 
 _LARGE_BYTES = 2**24  # of a batch for all replicas
+_cached = tf.data.Dataset.cache  # before a stand-in takes its place
 _as_written = tf.autograph.experimental.do_not_convert
 
 
@@ -85,7 +86,7 @@ def _first_again(dataset: Any, batches: Any, split: Callable[[Any], Any], gate: 
 
         return tf.nest.map_structure(cut, piece, specs)
 
-    pairs = tf.data.Dataset.zip((pieces.take(1).cache().repeat(), counts.cache() if outline is None else counts))
+    pairs = tf.data.Dataset.zip((_cached(pieces.take(1)).repeat(), _cached(counts) if outline is None else counts))
     return pairs.map(_as_written(cut_to)).with_options(batches.options())
 
 
