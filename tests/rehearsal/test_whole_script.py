@@ -19,6 +19,7 @@ from tpucases.frameworks import JAX
 
 pytestmark = [pytest.mark.slow, pytest.mark.skipif(sys.platform != "linux", reason="a rehearsal needs Linux")]
 ON_JAX = {"jax": JAX.releases.default}
+SCRIPTS = Path(__file__).parents[1] / "rehearsals/whole"
 TPU = "tf.distribute.TPUStrategy(tf.distribute.cluster_resolver.TPUClusterResolver.connect('local'))"
 START = f"import sys, keras, numpy as np, tensorflow as tf\nstrategy = {TPU}\n"
 MODEL = """
@@ -28,17 +29,29 @@ with strategy.scope():
 x, y = np.ones([1024, 8], "float32"), np.ones([1024, 1], "float32")
 data = tf.data.Dataset.from_tensor_slices((x, y)).batch(64, drop_remainder=True)
 """
+ON_THE_CPU = """
+import runpy
+if "tensorflow" in open("train.py").read():
+    import tensorflow as tf
+    from unittest.mock import Mock
+    tf.distribute.cluster_resolver.TPUClusterResolver = tf.tpu.experimental.initialize_tpu_system = Mock()
+    class OnTheCpu:
+        def __new__(cls, resolver):
+            return tf.distribute.OneDeviceStrategy("CPU:0")
+    tf.distribute.TPUStrategy = OnTheCpu
+runpy.run_path("train.py", run_name="__main__")
+"""
 
 
-def endings(code, **options):
+def endings(code, cores=2, **options):
     """The class of the error that ends the full run, or None, and the rehearsal's answer."""
     python = JAX.releases.python(None, options["jax"], ()) if options else sys.executable
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "train.py").write_text(code)
-        answer = tpucases.rehearse(Path(folder, "train.py"), progress=lambda _: None, cores=2, **options)
-        Path(folder, "train.py").write_text(code.replace(TPU, "tf.distribute.OneDeviceStrategy('CPU:0')"))
-        variables = {**os.environ, "JAX_PLATFORMS": "cpu", "JAX_NUM_CPU_DEVICES": "2"}
-        done = subprocess.run([python, "train.py"], cwd=folder, env=variables, capture_output=True, text=True)
+        answer = tpucases.rehearse(Path(folder, "train.py"), progress=lambda _: None, cores=cores, **options)
+        variables = {**os.environ, "JAX_PLATFORMS": "cpu", "JAX_NUM_CPU_DEVICES": str(cores)}
+        variables["TF_USE_LEGACY_KERAS"] = str(int("TF_USE_LEGACY_KERAS" in code))
+        done = subprocess.run([python, "-c", ON_THE_CPU], cwd=folder, env=variables, capture_output=True, text=True)
     errors = re.findall(r"^[\w.]*?(\w*Error|StopIteration)\b", done.stderr, re.MULTILINE)
     assert errors or not done.returncode, done.stderr
     return errors[-1] if "Traceback" in done.stderr else None, answer
@@ -48,6 +61,14 @@ def require_the_same(code, **options):
     error, answer = endings(code, **options)
     found = [one.message.partition(":")[0] for one in answer.findings]
     assert (answer.verdict, found) == (("fails", [error]) if error else ("traced", [])), f"{code}\n{answer}"
+
+
+@pytest.mark.parametrize("script", sorted(SCRIPTS.glob("*.py")), ids=lambda path: path.stem)
+def test_a_script_ends_as_its_full_run_does(script):
+    code = script.read_text()
+    error, answer = endings(code, cores=8, **(ON_JAX if "jax" in code else {}))
+    assert answer.verdict == ("fails" if error else "traced"), answer
+    assert not error or any(one.message.startswith(error) for one in answer.findings), answer
 
 
 def examples(count):

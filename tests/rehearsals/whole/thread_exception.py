@@ -1,0 +1,26 @@
+"""The training thread raises when it saves."""
+
+import threading
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+resolver = tf.distribute.cluster_resolver.TPUClusterResolver(tpu="local")
+tf.tpu.experimental.initialize_tpu_system(resolver)
+strategy = tf.distribute.TPUStrategy(resolver)
+x, y = np.random.rand(1024, 8).astype("float32"), np.random.rand(1024, 1).astype("float32")
+ds = tf.data.Dataset.from_tensor_slices((x, y)).batch(64, drop_remainder=True)
+
+
+def train():
+    with strategy.scope():
+        model = keras.Sequential([keras.Input([8]), keras.layers.Dense(4), keras.layers.Dense(1)])
+        model.compile("adam", "mse")
+    model.fit(ds, verbose=0)
+    model.save_weights("w.ckpt")
+
+
+t = threading.Thread(target=train)
+t.start()
+t.join()
