@@ -272,6 +272,7 @@ import jax, keras, numpy as np
         ("np.array(jax.devices()).reshape(3, 3)", "fails"),
         ("x.no_such_method()", "fails"),
         ("assert y.max() > 99", "unknown"),
+        ("keras.applications.MobileNet(alpha=0.25).compile(metrics=keras.metrics.AUC())", "fails"),
     ],
 )
 def test_a_stand_in_is_named_only_where_it_can_be_the_cause(rehearse, line, verdict):

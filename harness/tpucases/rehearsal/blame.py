@@ -62,9 +62,9 @@ class StandIns:
         some.lacking = self.lacking
         return some
 
-    def behind_any_error(self) -> str:
+    def behind_any_error(self, weights_too: bool = True) -> str:
         """Those that have made something up, in words. Empty if there are none."""
-        return self._named(_OF_DATA) or self._named(frozenset({"weights"}))
+        return self._named(_OF_DATA) or (self._named(frozenset({"weights"})) if weights_too else "")
 
     def behind(self, case: str | None) -> str:
         """Those that may have provoked this case. A refusal with no case is taken to be about shapes."""
@@ -122,7 +122,8 @@ def excuse(ended: ScriptEnded, request: Orders, departures: Departures) -> str:
     It is empty if the error is the script's own.
     """
     suspects, classes = ended.suspects or Suspects(lacking=True), {*ended.error_classes, *ended.earlier_classes}
-    made_up = "" if _is_of_the_code(ended) else departures.stand_ins.behind_any_error()
+    # Random weights have the real ones' shapes and types.
+    made_up = "" if _is_of_the_code(ended) else departures.stand_ins.behind_any_error(_may_be_of_values(ended))
     if NO_NETWORK.search(ended.traceback) and not request.network:
         return f", because a rehearsal has no network. --network allows downloads. {ways_to_data(request)}"
     if "Read-only file system" in ended.traceback:
@@ -167,9 +168,14 @@ def of_replay(ended: ScriptEnded, departures: Departures) -> str:
     suspects = ended.suspects or Suspects()
     if departures.decided:
         return f", after replayed values had decided the branch at {departures.decided}. {MORE_STEPS}"
-    is_of_values = _OF_VALUES.search(ended.message) if suspects.by_framework else not _is_of_the_code(ended)
-    may_be = (suspects.took_old_values and is_of_values) or _is_of_shared_results(ended, departures)
+    may_be = (suspects.took_old_values and _may_be_of_values(ended)) or _is_of_shared_results(ended, departures)
     return f", which may come of replayed values. {MORE_STEPS}" if may_be else ""
+
+
+def _may_be_of_values(ended: ScriptEnded) -> bool:
+    if ended.suspects and ended.suspects.by_framework:
+        return bool(_OF_VALUES.search(ended.message))
+    return not _is_of_the_code(ended)
 
 
 def _is_of_shared_results(ended: ScriptEnded, departures: Departures) -> bool:
