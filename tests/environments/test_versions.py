@@ -8,6 +8,8 @@ from pathlib import Path
 
 import pytest
 
+from tpucases import in_env
+from tpucases.frameworks import TENSORFLOW
 from tpucases.records import read_results
 
 pytestmark = pytest.mark.slow
@@ -21,6 +23,15 @@ def test_the_catalogue_agrees_with_its_baseline_on_python_3_7(tmp_path):
     assert done.returncode == 0, done.stdout
     assert "tf-2.1.0-cpu.json" in done.stdout
     assert read_results(tmp_path).environment.python.startswith("3.7.")
+
+
+def test_python_3_7_itself_can_read_all_that_runs_in_an_environment():
+    """`feature_version` lets some newer syntax pass."""
+    files = sorted(Path(in_env.__file__).parent.rglob("*.py"))
+    code = "import sys\nfor name in sys.argv[1:]: compile(open(name, 'rb').read(), name, 'exec')"
+    python = TENSORFLOW.releases.python(None, "2.1.0")
+    done = subprocess.run([python, "-c", code, *files], capture_output=True, text=True)
+    assert files and not done.returncode, done.stderr
 
 
 def test_upgrade_names_the_workaround_that_stops_working(tpucases, write_case):
