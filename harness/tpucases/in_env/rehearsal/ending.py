@@ -3,7 +3,6 @@
 import ast
 import functools
 import re
-import sys
 import threading
 import traceback
 from typing import Any, List, NoReturn, Optional, Set
@@ -15,7 +14,7 @@ from .reach import firsts, with_device_code
 from .session import Session
 from .statements import Statement, statements_of
 from .user_code import UserCode
-from .user_files import file_of, is_users
+from .user_files import file_of, is_users, main_stack
 
 _OF_A_FRAMEWORK = re.compile(r"(tensorflow|(tf_)?keras|jax(lib)?|flax|optax)\b")
 
@@ -48,8 +47,7 @@ class Ending:
 
     def stop(self) -> NoReturn:
         """In the middle of the script."""
-        stack = traceback.walk_stack(sys._current_frames()[threading.main_thread().ident or 0])
-        self._end(ScriptEnded(), [(frame.f_code.co_filename, line) for frame, line in stack])
+        self._end(ScriptEnded(), main_stack())
 
     def end(self, error: Optional[BaseException]) -> NoReturn:
         session = self._session
@@ -89,8 +87,8 @@ class _Run:
         self._statements = statements_of(code.sources)
         self._flow = Flow(self._statements)
         self._replayed = self._flow.after_results(session.old_values.lines) if session.old_values.were_given else set()
-        self._decided = [one for one in self._statements if one in self._replayed and one.is_test]
-        self._decided = list(filter(code.reach.ran_lately, self._decided))
+        tests = [one for one in self._statements if one in self._replayed and one.is_test]
+        self._decided = list(filter(code.reach.ran_lately, tests))
 
     def report(self, left_at: List[Line]) -> None:
         """`left_at` are the lines at which a script that has not failed was left."""

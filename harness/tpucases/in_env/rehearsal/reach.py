@@ -6,11 +6,12 @@ import inspect
 from typing import Any, Dict, Iterable, List, Set
 
 from .patching import replace
-from .statements import FUNCTIONS, Key, Statement, blocks_of, located, own_fields
+from .statements import FUNCTIONS, Key, Statement, blocks_of, located, name_of, own_fields
 
 _NAME = "_tpucases_ran_"
+_MAKE_A_PROGRAM = {"jit", "pjit", "pmap", "shard_map", "pallas_call", "filter_jit"}
 # A call of one of these puts work on the device, and so does one of a function that has such a call.
-_OF_THE_DEVICE = {"jit", "pjit", "pmap", "shard_map", "pallas_call", "filter_jit", "device_put", "TPUStrategy", "scope"}
+_OF_THE_DEVICE = {*_MAKE_A_PROGRAM, "device_put", "TPUStrategy", "scope"}
 _OF_THE_DEVICE |= {"fit", "evaluate", "predict", "train_on_batch", "test_on_batch", "predict_on_batch"}
 
 
@@ -82,15 +83,13 @@ def with_device_code(statements: List[Statement], among: Iterable[Statement]) ->
         runs_a_step = any(
             getattr(call.func, "attr", "") == "run" and "strat" in ast.dump(call.func) for call in one.calls
         )
-        decorators = (
-            {getattr(part, "attr", getattr(part, "id", "")) for part in one.parts} if one.is_function else set()
-        )
+        decorators = set(map(name_of, one.parts)) if one.is_function else set()
         return runs_a_step or bool((one.called | decorators) & words)
 
     while len(words) > count:
         count = len(words)
         for one in filter(is_of_device, statements):
             words |= {owner.node.name for owner in (one, *one.around) if owner.is_function}
-            if one.called & {"jit", "pjit", "pmap", "shard_map", "pallas_call", "filter_jit"}:
+            if one.called & _MAKE_A_PROGRAM:
                 words |= {name.partition(" ")[0].lstrip(".") for name in one.writes()}
     return [one for one in among if not one.is_function and is_of_device(one)]

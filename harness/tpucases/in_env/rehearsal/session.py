@@ -6,7 +6,6 @@ import pathlib
 import re
 import sys
 import threading
-import traceback
 from typing import Any, Callable, Dict, Iterable, List, NoReturn, Optional, Set, Tuple
 
 from ..process.channel import Channel
@@ -16,7 +15,7 @@ from .budget import Budget, Spent
 from .messages import Cell, Compiling, Lacking, Orders, Place, ScriptEnded, Shortened, StoodIn, TooLongInFull, Unsure
 from .old_values import OldValues
 from .recompiling import Recompiling
-from .user_files import place_of
+from .user_files import main_stack, place_of
 
 _FREE_PROGRAMS, _SHARE_OF_A_PROGRAM = 20, 1 / 50  # of one function; and of the budget, for each further one
 _SHARE_OF_A_LIBRARYS_LOOP = 1.2
@@ -163,10 +162,8 @@ class Session:
 
     def place(self, frames: Optional[Iterable[Tuple[str, int]]] = None) -> Optional[Place]:
         """The innermost of these files and lines that is the user's own. By default, where the script is now."""
-        if frames is None:
-            stack = traceback.walk_stack(sys._current_frames()[threading.main_thread().ident or 0])
-            frames = [(frame.f_code.co_filename, line) for frame, line in stack][::-1]
-        return next(filter(None, (place_of(*frame) for frame in reversed(list(frames)))), None)
+        frames = main_stack() if frames is None else list(frames)
+        return next(filter(None, (place_of(*frame) for frame in reversed(frames))), None)
 
     def mention_of(self, pattern: str) -> Optional[Place]:
         """The first line of the script or the notebook that has this pattern before any comment."""

@@ -3,7 +3,10 @@
 import functools
 import os
 import re
-from typing import Optional
+import sys
+import threading
+import traceback
+from typing import List, Optional, Tuple
 
 from .messages import Place
 
@@ -32,3 +35,9 @@ def is_users(file: str) -> bool:
     installed = re.search(r"/(site|dist)-packages/|/__autograph_generated", file)
     library = file.startswith((os.path.dirname(os.__file__) + os.sep, os.path.dirname(OURS) + os.sep))
     return os.path.isabs(file) and not installed and not library
+
+
+def main_stack() -> List[Tuple[str, int]]:
+    """The files and lines at which the main thread stands, outermost first."""
+    stack = traceback.walk_stack(sys._current_frames()[threading.main_thread().ident or 0])
+    return [(frame.f_code.co_filename, line) for frame, line in stack][::-1]

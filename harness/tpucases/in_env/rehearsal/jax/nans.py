@@ -13,7 +13,7 @@ from ...virtual_tpu.jax.tracing import KERNEL, Op, ops_of, written_by_jax
 from ..messages import Place
 from ..nans import Cause, holds_nan, is_all_nan
 from ..session import Session
-from ..user_files import cell_name
+from ..user_files import file_of
 from .kernels import is_users_kernel, unset_memory
 from .rounding import from_gradient
 from .twins import Change, Repeatable, lowered_by, parts_of
@@ -141,5 +141,5 @@ def _asks_for_nan(place: Optional[Place]) -> bool:
     """A traced lookup does not tell a NaN that was asked for from the default."""
     if place is None:
         return False
-    line = linecache.getline(cell_name(place.file, place.cell) if place.cell else place.file, place.line)
+    line = linecache.getline(file_of(place), place.line)
     return bool(re.search(r"\bfill_value\b|['\"]fill['\"]", line.partition("#")[0]))
