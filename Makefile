@@ -64,6 +64,8 @@ docs: setup ## rewrite the catalogue pages, reports/compatibility.md and the tot
 
 names: setup ## record the names of each version that has a baseline, for `tpucases scan`
 	$(BIN)/python scripts/record_names.py
+	$(BIN)/python scripts/record_moves.py
+	$(BIN)/python scripts/record_libraries.py
 
 lock: setup ## rewrite requirements.lock from pyproject.toml
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.10 --no-header --no-annotate \

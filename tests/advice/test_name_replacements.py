@@ -13,7 +13,7 @@ import pytest
 
 from tpucases.advice import TO_PASTE, advice_for_name, entry_for, table
 from tpucases.environments.building import build
-from tpucases.environments.recipes import Recipe, Request
+from tpucases.environments.early_recipes import OLD_JAX, OLD_TENSORFLOW
 from tpucases.frameworks import JAX, TENSORFLOW
 
 FOLDER = Path(__file__).with_name("name_trials")
@@ -27,12 +27,6 @@ TRIALS = {
         r'^@(?:compared\("(.*?)"\)|only_run).*\ndef (\w+)', (FOLDER / f"of_{framework}.py").read_text(), re.MULTILINE
     )
 }
-# Older than any release that tpucases builds for users: the last with contrib, and the oldest jaxlib on the index.
-OLD_TENSORFLOW = Recipe(
-    "trials-tf-1.15.5", ("3.7",), lambda: Request(("tensorflow==1.15.5", "protobuf<3.21")), "0.6 GB"
-)
-OLD_JAX_PINS = "jax==0.4.13", "jaxlib==0.4.13", "numpy==1.25.0", "scipy==1.11.1", "ml-dtypes==0.2.0"
-OLD_JAX = Recipe("trials-jax-0.4.13", ("3.11", "3.10"), lambda: Request(OLD_JAX_PINS), "0.6 GB")
 
 
 def test_every_entry_has_a_trial():
