@@ -60,6 +60,7 @@ class Thing(msgspec.Struct):
     deprecated: bool
     is_callable: bool = False
     parameters: list[Parameter] | None = None  # None if Python cannot tell
+    wraps: int | None = None  # the identity of what it decorates
     constant: str | None = None
 
 
@@ -148,7 +149,8 @@ def _survived_version_2(old: str, new: str, today: Things) -> bool:
 def _disagrees(old: str, new: str, version: str, things: Things) -> bool:
     if version == _WITH_STANDALONE_KERAS and old.startswith("keras.") and not new.startswith("keras."):
         return False  # its two copies of Keras share nothing
-    return old in things and new in things and things[old].identity != things[new].identity
+    # JAX 0.4.13 has `tree_leaves` as a wrapper that only warns.
+    return old in things and new in things and things[new].identity not in (things[old].identity, things[old].wraps)
 
 
 def _rank(old: str, new: str, now: Thing) -> tuple[object, ...]:

@@ -82,7 +82,8 @@ def _described(name: str, value: Any) -> Dict[str, Any]:
         if type(value) in (str, int) and name.rpartition(".")[2].isupper():
             return {"identity": id(value), "constant": repr(value)}
         if callable(value) and _OURS.match(value.__module__):
-            return {"identity": id(value), "is_callable": True, "parameters": _parameters(value)}
+            wraps = id(getattr(value, "__wrapped__", value))
+            return {"identity": id(value), "is_callable": True, "parameters": _parameters(value), "wraps": wraps}
     return {"identity": id(value)}
 
 
