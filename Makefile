@@ -62,7 +62,7 @@ baselines-compiler: setup ## the same for those that need it
 docs: setup ## rewrite the catalogue pages, reports/compatibility.md and the totals in the README and docs/status.md
 	$(BIN)/python scripts/generate_docs.py
 
-names: setup ## record the names of each version that has a baseline, for `tpucases scan`
+names: setup ## record the names of each version that has a baseline, and those that moved or were dropped, for `tpucases scan`
 	$(BIN)/python scripts/record_names.py
 	$(BIN)/python scripts/record_moves.py
 	$(BIN)/python scripts/record_libraries.py

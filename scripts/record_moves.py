@@ -31,6 +31,12 @@ _SHORTCUT = re.compile(r"tensorflow\.(losses|metrics|optimizers|initializers)\."
 _NO_HOME = re.compile(r"tensorflow\.(compat|raw_ops)\.|jax\.(api_util|extend\.mlir)\.")
 # Their modules also show whatever they import, so only a name of the same part of JAX can have moved there.
 _UNTIDY = re.compile(r"jax\.(experimental|example_libraries|interpreters)\.\w+\.")
+# One object then, and other numbers now, as tests/scanning/test_moves.py has shown.
+_CHANGED = re.compile(
+    r"tensorflow\.(contrib\.quantization\.)?angle"  # of a negative real number it was 0
+    r"|tensorflow\.contrib\.keras\..*\.(hard_sigmoid|batch_dot|cosine_similarity)"
+    r"|.*\.binary_accuracy"  # it was a mean over the last axis
+)
 # A new default for one of these changes no result.
 _UNIMPORTANT = ("name", "dtype", "seed", "experimental_relax_shapes", "log_dir", "width")
 # For these, None is another way to write the default of the other release.
@@ -131,7 +137,7 @@ def _is_gone(name: str, names: Names) -> bool:
 def _may_move(old: str, new: str, was: Thing, now: Thing) -> bool:
     if (untidy := _UNTIDY.match(new)) and not old.startswith(untidy[0]):
         return False
-    if _NO_HOME.match(new) or (new.startswith("keras.") and not old.startswith("keras.")):
+    if _CHANGED.fullmatch(old) or _NO_HOME.match(new) or (new.startswith("keras.") and not old.startswith("keras.")):
         return False
     if old.startswith(_KERAS) and not new.startswith(_KERAS):
         return False

@@ -92,7 +92,7 @@ def _parameters(value: Any) -> Optional[List[Tuple[str, bool, Optional[str]]]]:
     is_class = isinstance(value, type)
     for function in [vars(base).get("__init__") for base in value.__mro__[:-1]] if is_class else [value]:
         with contextlib.suppress(TypeError, ValueError):
-            own = list(inspect.signature(function).parameters.values())[is_class:]  # type: ignore[arg-type]
+            own = list(inspect.signature(function).parameters.values())[is_class:]
             if is_class and own and all(one.kind in (one.VAR_POSITIONAL, one.VAR_KEYWORD) for one in own):
                 continue  # it hands all to its base
             return [
