@@ -6,7 +6,7 @@ TensorFlow 2.16, `tf.keras` is Keras 3, whose symbolic tensors belong to no back
 Fix: move the op into a layer's `call`, where the tensors are real, or use its counterpart in `keras.ops`.
 
 Tell apart: if the traceback passes through `tf_keras` or `tensorflow_hub`, a Keras 2 layer was called in a Keras 3
-model: see keras3_legacy_layer.
+model: see keras3_legacy_layer. `K.concatenate` and `K.mean` give other messages: see keras3_backend_on_symbolic.
 """
 
 import numpy as np

@@ -41,7 +41,7 @@ _OF_A_COLUMN = re.compile(
 )
 # Nor is any data behind a name or an option that the framework refuses.
 _OF_A_SETTING = re.compile(
-    r"is not a valid (root )?scope name|Argument `name` must be a string|Unrecognized keyword arguments"
+    r"is not a valid (root )?scope name|Unrecognized keyword arguments"
     r"|Could not interpret|Unknown (optimizer|loss|metric|activation|initializer)|must end in `"
     r"|Argument\(s\) not recognized|path should be absolute"
 )
