@@ -45,6 +45,7 @@ STAGES = ["trace"]
 WORDINGS = [
     r"add_weight\(\) got multiple values for argument '(shape|initializer)'",
     r"`name` must be passed as a keyword argument\. Received: add_weight",
-    r"add_weight\(.{0,1000}Cannot convert '\S{1,100}' to a shape\. Found invalid (entry|dimension) '\w{1,60}' of type "
-    r"'<class 'str'>",
+    r"add_weight\(.{0,1000}Could not interpret initializer identifier: [(\[]\d",
+    r"add_weight\(.{0,1000}Cannot convert '\S{1,100}' to a shape\. Found invalid dimension '\w' of type '<class 'str'>",
+    r"to a shape\. Found invalid entry '\w' of type '<class 'str'>",  # the name, taken letter by letter
 ]

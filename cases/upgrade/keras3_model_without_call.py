@@ -1,8 +1,8 @@
 """RuntimeError: Unable to automatically build the model, which has a train_step and no call
 
-Cause: a model such as a GAN does all its work in `train_step`, and has no `call`. Keras 2 never asked for one. From
-TensorFlow 2.16, `tf.keras` is Keras 3, whose `fit` now builds a model that was made under a strategy by calling it on
-the first batch. With no strategy it does not, so the same script runs on a CPU.
+Cause: a model such as a GAN does all its work in `train_step`, and has no `call`. Keras 2 never asked for one. In
+Keras 3.5 and later, `fit` builds a model that was made under a strategy by calling it on the first batch. With no
+strategy it does not, so the same script runs on a CPU.
 
 Fix: give the model a `call` that takes a batch's inputs, and runs the layers on them.
 

@@ -6,7 +6,8 @@ as it was. `K.set_value` fails under either name, because it does not know Keras
 
 Fix: read `optimizer.learning_rate`, and assign to it in place of calling `K.set_value`.
 
-Tell apart: for `lr=` as an argument of the optimizer, see optimizer_lr_ignored.
+Tell apart: for `lr=` as an argument of the optimizer, see optimizer_lr_ignored. PyTorch's optimizers have no `lr`
+either, and keep the rate in `param_groups`.
 """
 
 import tensorflow as tf
@@ -37,7 +38,7 @@ def fixed(rig):
 SOURCES = ["https://github.com/tensorflow/docs/pull/2328"]
 STAGES = ["run", "trace"]
 WORDINGS = [
-    r"(?#common)'(Adam|AdamW|Adamax|Nadam|Adagrad|Adadelta|Adafactor|SGD|RMSprop|Lion|Lamb|Ftrl|LossScaleOptimizer)' "
+    r"'(Adam|AdamW|Adamax|Nadam|Adagrad|Adadelta|Adafactor|SGD|RMSprop|Lion|Lamb|Ftrl|LossScaleOptimizer)' "
     r"object has no attribute 'lr'",
     r"legacy.backend\.py.{0,40}in set_value.{0,600}'str' object has no attribute 'name'",
 ]
