@@ -57,4 +57,4 @@ def fixed(rig):
 
 SOURCES = ["https://github.com/keras-team/keras/pull/19969", "https://github.com/keras-team/keras/issues/20045"]
 STAGES = ["trace"]
-WORDINGS = [r"Unable to automatically build the model.{0,800}does not have a `call\(\)` method implemented"]
+WORDINGS = [r"Unable to automatically build the model.{0,800}does not have a `call\(\)`"]

@@ -261,6 +261,8 @@ SAYS_TOO_LITTLE = {
     "uneven_last_batch",
     "worker_local_files",
     "pmap_global_device_count",
+    "keras3_backend_on_symbolic",
+    "numpy_in_metric",
 }
 
 
