@@ -59,6 +59,24 @@ def test_a_faulty_script_fails_at_its_own_line(tpucases, name):
     assert found[0]["fix"]
 
 
+@pytest.mark.parametrize("outside", ["Sequential", "Adam", "compile"])
+def test_keras_3_is_stopped_at_the_line_outside_the_scope(rehearse, outside):
+    steps = [
+        "model = tf.keras.Sequential([tf.keras.Input([4]), tf.keras.layers.Dense(1)])",
+        "optimizer = tf.keras.optimizers.Adam()" if outside == "Adam" else "optimizer = 'adam'",
+        "model.compile(optimizer, 'mse')",
+    ]
+    lines = [
+        "import tensorflow as tf",
+        "strategy = tf.distribute.TPUStrategy(tf.distribute.cluster_resolver.TPUClusterResolver.connect('local'))",
+        *(step if outside in step else f"with strategy.scope(): {step}" for step in steps),
+        "model.fit(tf.data.Dataset.from_tensors((tf.ones([16, 4]), tf.ones([16, 1]))))",
+    ]
+    answer, _ = rehearse("\n".join(lines))
+    found = answer.findings[0]
+    assert (answer.verdict, found.case) == ("fails", "model_outside_scope") and outside in found.source, answer
+
+
 def test_a_fault_that_only_the_compiler_finds_is_never_called_ok(tpucases):
     done = tpucases("rehearse", FOLDER / "int64_graph.py", "--no-compiler")
     text = " ".join(done.stdout.split())

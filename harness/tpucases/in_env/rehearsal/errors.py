@@ -58,7 +58,7 @@ def described(session: Session, error: BaseException) -> ScriptEnded:
         part for index, part in enumerate(parts) if not _MACHINERY.match(part) or (index == last and OURS not in part)
     )
     classes = [kind.__name__ for kind in type(error).__mro__]
-    place, outermost = session.place(frames), session.place(frames[::-1])
+    place, outermost = session.cause_of(error) or session.place(frames), session.place(frames[::-1])
     message = str(error)
     for folder, bucket in session.own_names.items():
         shown, message = shown.replace(folder, bucket), message.replace(folder, bucket)

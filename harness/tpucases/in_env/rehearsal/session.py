@@ -42,6 +42,8 @@ class Session:
         self.made_up: Set[str] = set()  # the kinds of thing that stand-ins have made up so far
         self.on_skipped_download: List[Callable[[str], None]] = []  # each is given the shell's command
         self.on_end: List[Callable[[ScriptEnded], None]] = []  # for what can only be told once the script is over
+        # Given an error, the user's line that caused it, where that is not the line that raised it.
+        self.cause_of: Callable[[BaseException], Optional[Place]] = lambda _: None
         self.reporters: Dict[str, Any] = {}  # by framework, once it is hooked
         self.watch = Watch(self)
         self._keras_calls, self._keras_has_stepped = 0, False

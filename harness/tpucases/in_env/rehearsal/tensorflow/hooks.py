@@ -25,6 +25,7 @@ def install(session: Session) -> None:
     from .pod import install_pod
     from .reporter import TensorFlowReporter
     from .resolver import watch_resolvers
+    from .scope import watch_scope
     from .stand_ins import install_stand_ins
     from .training import watch_training
     from .weights import spare_large_weights
@@ -38,6 +39,7 @@ def install(session: Session) -> None:
     watch_pipelines(session)
     save_batches(session)
     watch_training(session)
+    watch_scope(session, origins)
     name_the_cores(slice_)
     place_on_the_cores(session, slice_)
     install_stand_ins(session)

@@ -48,6 +48,10 @@ class Origins:
 
         return mock.patch.multiple(layer, __new__=staticmethod(new_here), __call__=call_and_record)
 
+    def made_at(self, layer: Any) -> Optional[Place]:
+        place: Optional[Place] = self._made_at.get(layer)
+        return place
+
     def of(self, chain: Sequence[Any]) -> Tuple[Optional[str], Optional[Place]]:
         """`chain` is an op, then the ops that call the functions which hold it."""
         layer = next(filter(None, map(self._layer_of, chain)), None)
