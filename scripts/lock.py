@@ -12,11 +12,13 @@ from tpucases.base.files import write_atomically
 from tpucases.environments import uv
 from tpucases.environments.compilers import COMPILER, OLDER_LIBTPU, TPU_KERNELS
 from tpucases.environments.pins import package_of
-from tpucases.environments.recipes import OLDER_JAXLIB, Recipe
+from tpucases.environments.recipes import OLDER_JAXLIB, TRANSFORMERS, Recipe, transformers_recipe
 from tpucases.environments.uv_errors import UnresolvedError
 from tpucases.frameworks import FRAMEWORKS, TENSORFLOW
 
-_OTHERS = {recipe.name: recipe for recipe in (TPU_KERNELS, COMPILER, OLDER_JAXLIB, OLDER_LIBTPU)}
+# For the Pythons of the locked releases of JAX.
+_TRANSFORMERS = [transformers_recipe(major, python) for major in TRANSFORMERS for python in ("3.11", "3.12")]
+_OTHERS = {recipe.name: recipe for recipe in (TPU_KERNELS, COMPILER, OLDER_JAXLIB, OLDER_LIBTPU, *_TRANSFORMERS)}
 _RELEASES = {framework.releases.flag: framework.releases for framework in FRAMEWORKS.values()}
 # By the machine's name in a marker.
 _ARM = {"aarch64": "aarch64-manylinux_2_28", "arm64": "aarch64-apple-darwin"}

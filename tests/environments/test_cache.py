@@ -67,7 +67,8 @@ def test_a_users_folder_with_the_very_name_is_not_built_over(base):
 
 
 def test_a_killed_build_is_listed_and_removed():
-    code = f"import os\nfrom tpucases.environments import uv\nuv.install = lambda *_: os.kill(os.getpid(), 9)\n{BUILD}"
+    killing = "uv.install = lambda *_, **__: os.kill(os.getpid(), 9)"
+    code = f"import os\nfrom tpucases.environments import uv\n{killing}\n{BUILD}"
     assert subprocess.run([sys.executable, "-c", code]).returncode == -signal.SIGKILL
     assert [entry.complete for entry in cache.entries()] == [False]
     cache.remove(["toys"])

@@ -67,15 +67,17 @@ ON_THE_VIRTUAL_TPU = f"rig.devices(); {IN_THE_CHECK}"
 ON_TWO_HOSTS = f"os.environ['SHARED_FOLDER'] = str(rig.tmp); rig.hosts(lambda: {IN_THE_CHECK})"
 
 
-def as_a_script(cores):
+def as_a_script(cores, more_env=""):
     code = "f\"import runpy; runpy.run_path({_watcher.__file__!r})['run']({SCRIPT!r})\""
-    return f"rig.python({code}, env={{'JAX_NUM_CPU_DEVICES': '{cores}'}})"
+    return f"rig.python({code}, env={{'JAX_NUM_CPU_DEVICES': '{cores}', {more_env}}})"
 
 
 def way_to_run(case):
     """On the CPU, with one device unless the case needs more. Only a TPU's devices and kernels need the virtual TPU."""
     if "hosts" in case.rig_calls:
         return ON_TWO_HOSTS
+    if "transformers_4" in case.rig_calls:  # the fix is to install it
+        return as_a_script(1, "'PYTHONPATH': rig.transformers_4")
     has_kernel = "tpu-compiler" in case.needs and "pallas" in catalog.pasteable(case).code
     if has_kernel or "any-tpu" in case.needs or case.id in NEED_LIBTPU:
         return ON_THE_VIRTUAL_TPU

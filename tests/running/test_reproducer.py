@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from tpucases import catalog
+from tpucases.frameworks import JAX
 from tpucases.running.reproducer import standalone_script
 
 CASES = catalog.load()
@@ -58,7 +59,7 @@ def test_the_files_that_a_case_imports_go_with_it_into_a_script_and_a_swap(write
 
 def test_every_script_is_whole_and_stands_alone(tmp_path):
     for case in catalog.runnable(CASES):
-        if not {"tpu-compiler", "any-tpu"} & set(case.needs) and "older_jaxlib" not in case.rig_calls:
+        if not {"tpu-compiler", "any-tpu"} & set(case.needs) and not case.rig_calls & set(JAX.lent):
             script = standalone_script(case)
             assert not re.search(r"^\s*(import|from) (tpucases|\.)", script, re.MULTILINE), case.id
             assert "\nWORDINGS = " not in script, case.id

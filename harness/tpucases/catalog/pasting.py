@@ -17,8 +17,8 @@ class _Replacement(NamedTuple):
     takes_arguments: bool = True
 
 
-# Statements that call these only provoke the failure, so they are left out.
-_STAGING = frozenset({"deadline", "suspend"})
+# Statements that call these only provoke the failure, or stand for an install, so they are left out.
+_STAGING = frozenset({"deadline", "suspend", "transformers_4", "transformers_5"})
 _WORKER_STAGING = frozenset({"kill", "freeze", "restart"})
 
 _TF, _JAX = "import tensorflow as tf", "import jax"

@@ -47,7 +47,7 @@ def build(recipe: Recipe) -> Built:
         notice(f"Building the environment {recipe.name} ({recipe.size}, once) in {folder}")
         pins = locked if version == recipe.pythons[0] else []
         pins = pins or uv.resolve(request or recipe.request(), python, folder)
-        uv.install(folder, python, pins, recipe.name)
+        uv.install(folder, python, pins, recipe.name, bytecode=recipe.bytecode)
         return Manifest(recipe.name, list(map(shown, pins)))
 
     return cached(folder_for(recipe.name, locked), fill)

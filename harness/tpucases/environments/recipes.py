@@ -71,6 +71,7 @@ class Recipe:
     pythons: tuple[str, ...]
     request: Callable[[], Request]
     size: str = "up to 2.5 GB"
+    bytecode: bool = True  # not worth compiling if little of it is ever imported
 
     @property
     def lock(self) -> Path:
@@ -86,6 +87,15 @@ class Recipe:
 
 # Older than that of every JAX that can be built, for the case of versions out of step.
 OLDER_JAXLIB = Recipe("older-jaxlib", ("3.11", "3.12", "3.13"), lambda: Request(("jaxlib==0.5.1",)), "0.6 GB")
+
+# The last release of Transformers with TensorFlow and Flax classes, and one without.
+TRANSFORMERS = {"4": "4.57.6", "5": "5.27.1"}
+
+
+def transformers_recipe(major: str, python: str) -> Recipe:
+    """To lend to a check, so it is for that check's Python, and leaves it its own NumPy."""
+    request = Request((f"transformers=={TRANSFORMERS[major]}",), excluded=("numpy",))
+    return Recipe(f"transformers-{major}-py{python}", (python,), lambda: request, "0.2 GB", bytecode=False)
 
 
 def locked_versions(flag: str) -> list[str]:

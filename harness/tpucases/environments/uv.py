@@ -84,12 +84,14 @@ def hashes(pin: str, package: str, python: Path) -> str:
     return run([*arguments, *refreshing([package])], f"fetching {pin}", pin)
 
 
-def install(folder: Path, python: Path, pins: Sequence[str], name: str, afresh: Sequence[str] = ()) -> None:
+def install(
+    folder: Path, python: Path, pins: Sequence[str], name: str, afresh: Sequence[str] = (), bytecode: bool = True
+) -> None:
     """Make a virtual environment that holds these pins and no more. Those `afresh` never come from an earlier build."""
     run(["venv", "--no-project", "--allow-existing", "--python", python, folder], f"creating {name}")
     if pins:
         # Without bytecode, importing TensorFlow takes twice as long.
-        arguments = ["pip", "install", "--no-deps", "--compile-bytecode", "-r", "-"]
+        arguments = ["pip", "install", "--no-deps", *(["--compile-bytecode"] if bytecode else []), "-r", "-"]
         arguments += [f"--reinstall-package={package}" for package in afresh]
         run([*arguments, "--python", folder / "bin" / "python"], f"installing {name}", "\n".join(pins))
 

@@ -81,7 +81,8 @@ class Framework:
     # For a framework that loads libtpu itself. Given a version and pins: the built interpreter that has both.
     with_libtpu: Callable[[str, Sequence[str]], Path] | None = None
     # By the rig's name for it: a path in another environment, which is built for the first case that asks for it.
-    lent: Mapping[str, Callable[[], Path]] = field(default_factory=dict)
+    # Each function is given the minor version of the check's Python, such as "3.12".
+    lent: Mapping[str, Callable[[str], Path]] = field(default_factory=dict)
     # For each chip that some releases do not know: the first that does, or None if none does.
     first_with_chip: Mapping[str, str | None] = field(default_factory=dict)
 

@@ -25,6 +25,7 @@ from ..environments.recipes import (
     Recipe,
     jax_recipe,
     libtpu_pin,
+    transformers_recipe,
 )
 from ..environments.releases import parse_version
 from ..in_env.versions import JAX_FOR_VIRTUAL_TPU
@@ -107,7 +108,9 @@ JAX = Framework(
     # From these on, JAX finds the chip on the PCI bus and can lay a mesh over it.
     first_with_chip={"7x": "0.7.1", "8i": "0.11.1", "8t": "0.11.1"},
     lent={
-        "older_jaxlib": lambda: build(OLDER_JAXLIB).site_packages / "jaxlib",
-        "older_libtpu": lambda: build_compiler(OLDER_LIBTPU).site_packages / "libtpu" / "libtpu.so",
+        "older_jaxlib": lambda _: build(OLDER_JAXLIB).site_packages / "jaxlib",
+        "older_libtpu": lambda _: build_compiler(OLDER_LIBTPU).site_packages / "libtpu" / "libtpu.so",
+        "transformers_4": lambda python: build(transformers_recipe("4", python)).site_packages / "transformers",
+        "transformers_5": lambda python: build(transformers_recipe("5", python)).site_packages / "transformers",
     },
 )

@@ -51,5 +51,5 @@ TENSORFLOW = Framework(
     compiler_recipe=TPU_KERNELS,
     compiler_devices=("tpu-compiler", "virtual-tpu", "tpu"),
     first_with_chip=dict.fromkeys(("7x", "8i", "8t")),  # tensorflow-tpu ended before these
-    lent={"newer_libtpu": lambda: build_compiler(COMPILER).site_packages / "libtpu" / "libtpu.so"},
+    lent={"newer_libtpu": lambda _: build_compiler(COMPILER).site_packages / "libtpu" / "libtpu.so"},
 )

@@ -154,7 +154,7 @@ class Runner:
     def _lend(self, name: str) -> Path | TpucasesError:
         """A TPU VM may have no route to a package index. That is one case's error, and the others still run."""
         try:
-            path = self._framework.lent[name]()
+            path = self._framework.lent[name](".".join(self.environment.python.split(".")[:2]))
         except TpucasesError as error:
             return error
         packages = next(folder for folder in path.parents if folder.name == "site-packages")

@@ -1,5 +1,6 @@
 """JAX's rig. It is the same on every device: the virtual TPU is a backend, as a real one is."""
 
+import os
 from typing import Any, Callable, List
 
 import jax
@@ -27,6 +28,16 @@ class JaxRig(Rig):
         folder.mkdir()
         (folder / "jaxlib").symlink_to(self._request.lent["older_jaxlib"])
         return str(folder)
+
+    @property
+    def transformers_4(self) -> str:
+        """A folder for `sys.path` with the last Transformers that has TensorFlow and Flax classes."""
+        return os.path.dirname(self._request.lent["transformers_4"])
+
+    @property
+    def transformers_5(self) -> str:
+        """A folder for `sys.path` with a Transformers that has none."""
+        return os.path.dirname(self._request.lent["transformers_5"])
 
     def devices(self) -> List[Any]:
         """The chosen device's cores. The first call starts JAX's runtime."""
