@@ -51,7 +51,7 @@ WORDINGS = [
     r"One of xmap results has an out_axes specification of .{1,100} but is actually mapped along more axes",
     r"__new__\(\) missing 1 required positional argument: 'loops'",
     r"(?#common)\b(p?jit|pmap|shard_map|pallas_call|make_mesh|with_sharding_constraint|device_put"
-    r"|(TPU)?CompilerParams\.__init__)\(\) got an unexpected keyword argument",
+    r"|(TPU)?CompilerParams\.__init__)\(\) got an unexpected keyword argument(?! 'check_rep')",
     r"(?#hint)JAX plugin \S{1,40} version \S{1,40} is installed, but it is not compatible with the installed jaxlib",
     r"(?#common)module 'ml_dtypes' has no attribute '(float[468]_|u?int[24])",
     r"jax/_src/\w{1,40}\.py.{0,600}module 'numpy' has no attribute 'dtypes'",
@@ -66,7 +66,7 @@ WORDINGS = [
     r"module 'jax\.experimental\.pallas\.tpu' has no attribute '(CompilerParams|MemorySpace|get_tpu_info)'(?!\w)",
     r"cannot import name 'pallas' from 'jax\.experimental'",
     r"TypeError: (pjit|pmap|shard_map|pallas_call|make_mesh|(Abstract)?Mesh\.__new__|(ShapeDtypeStruct"
-    r"|(TPU)?CompilerParams)\.__init__)\(\) got an unexpected keyword argument",
+    r"|(TPU)?CompilerParams)\.__init__)\(\) got an unexpected keyword argument(?! 'check_rep')",
 ]
 SIGNS = ["out-of-step"]
 RELATED = ["jax_libtpu_mismatch", "jax_api_removed"]
