@@ -36,6 +36,7 @@ def fixed(rig):
     np.testing.assert_array_equal(model(tf.constant([[4.0, 2.0]])), [[4, 2, 4, 2]])
 
 
+SIGNS = ["backend-on-keras-tensor"]
 SOURCES = ["https://keras.io/guides/migrating_to_keras_3", "https://github.com/keras-team/keras-cv/issues/2133"]
 STAGES = ["trace"]
 WORDINGS = [

@@ -29,6 +29,7 @@ def fixed(rig):
     assert model.evaluate(np.ones([2, 1]), np.full([2, 1], 3.0), verbose=0) == [9, 3]
 
 
+SIGNS = ["one-metric"]
 SOURCES = [
     "https://github.com/keras-team/keras-core/issues/638",
     "https://github.com/google/differential-privacy/pull/280",

@@ -35,6 +35,7 @@ def fixed(rig):
     assert abs(first_step(optimizer) - 0.25) < 1e-4
 
 
+SIGNS = ["lr-attribute"]
 SOURCES = ["https://github.com/tensorflow/docs/pull/2328"]
 STAGES = ["run", "trace"]
 WORDINGS = [

@@ -33,6 +33,7 @@ def fixed(rig):
     np.testing.assert_array_equal(model(tf.constant([[[2.0], [4.0]]])), [[3.0]])
 
 
+SIGNS = ["op-on-keras-tensor"]
 SOURCES = [
     "https://github.com/ayoolaolafenwa/PixelLib/issues/181",
     "https://github.com/taipingeric/yolo-v4-tf.keras/issues/27",

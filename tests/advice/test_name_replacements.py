@@ -29,8 +29,9 @@ TRIALS = {
 }
 
 
-def test_every_entry_has_a_trial():
-    assert set(TRIALS) == set(ENTRIES)
+def test_every_entry_has_a_trial_unless_its_rewrite_is_proven():
+    """test_rewrites.py has a proof for each entry with a rewrite."""
+    assert {key for key, entry in ENTRIES.items() if not entry.rewrite} <= set(TRIALS) <= set(ENTRIES)
 
 
 def test_an_entry_is_about_either_names_or_ops():

@@ -1,6 +1,7 @@
 """What to write in place of a name that a release lacks, or of an op that a TPU refuses.
 
-table.toml holds the advice, and to_paste/ the code that goes with it. That code is read, never imported.
+tables/ holds the advice, and to_paste/ the code that goes with it. That code is read, never imported. Each entry is
+tried by tests/advice/: by a trial with its key, or as old code that `scan --fix` rewrites.
 """
 
 import functools
@@ -12,15 +13,36 @@ import msgspec
 TO_PASTE = Path(__file__).with_name("to_paste")
 
 
-class Advice(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    """One entry of table.toml, whose first lines explain the fields."""
+class Rewrite(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """What `scan --fix` does.
 
-    text: str
+    `arguments` lists the old parameters, in their order. A call that gives any other is left to a person, and so is a
+    use that is no call. Without it, the arguments mean the same and are not looked at.
+
+        old=new   the keyword is renamed        |    those after it have moved, and so are named
+        old=      the argument is deleted       *    those after it may not be given by position
+        _         given by position only        **   any other keyword stays
+    """
+
+    to: str = ""  # a name in full, or the word for a method or a keyword. A keyword with none is deleted.
+    arguments: str | None = None
+    adds: str = ""  # such as "axis=-1", for each default that has changed
+    by: str = ""  # a module of scanning/fixing/rewrites/, for what these cannot say
+    note: str = ""  # how the code then behaves differently
+    notes: dict[str, str] = {}  # the same, for a call that has this keyword
+
+
+class Advice(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """One entry of a file in tables/."""
+
+    text: str  # for names it begins with what to write, in backticks
+    # The old names, as the scan normalises them. `*` matches anything, dots too.
     names: tuple[str, ...] = ()
-    ops: tuple[str, ...] = ()
-    members: str = ""
-    paste: str | None = None
-    needs: tuple[str, ...] = ()
+    ops: tuple[str, ...] = ()  # in place of `names`. `*` matches anything, and the first entry that fits wins.
+    members: str = ""  # the words that `$` stands for. `old=new` is one word in `names`, and the other elsewhere.
+    paste: str | None = None  # a file of to_paste/
+    needs: tuple[str, ...] = ()  # the names without which the advice does not hold
+    rewrite: Rewrite | None = None  # only if there is one safe answer
 
     @property
     def code(self) -> str | None:
@@ -34,7 +56,10 @@ class Advice(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         """As a user sees it: on one line, with this member's new name in place of `$`."""
         new = self.renamings()[member]
         text, needs = " ".join(self.text.replace("$", new).split()), (name.replace("$", new) for name in self.needs)
-        return msgspec.structs.replace(self, text=text, needs=tuple(needs))
+        rewrite = self.rewrite and msgspec.structs.replace(
+            self.rewrite, to=self.rewrite.to.replace("$", new), note=" ".join(self.rewrite.note.split())
+        )
+        return msgspec.structs.replace(self, text=text, needs=tuple(needs), rewrite=rewrite)
 
 
 def advice_for_op(op: str) -> Advice | None:
@@ -48,20 +73,31 @@ def advice_for_name(name: str) -> Advice | None:
     return table()[found[0]].filled_in(found[1]) if found else None
 
 
+def is_listed(name: str) -> bool:
+    """Itself, and not by a pattern."""
+    return name in _covered()
+
+
 def entry_for(name: str) -> tuple[str, str] | None:
     """The key of the most specific entry, and the member. A name beats a pattern, and a long pattern a short one."""
     covered = _covered()
     if name in covered:
         return covered[name]
     # The first test spares fnmatch most of the patterns, each of which it would have to compile.
-    likely = (one for one in covered if "*" in one and all(part in name for part in one.split("*")))
+    likely = (one for one in _patterns() if all(part in name for part in one.split("*")))
     best = max((one for one in likely if fnmatchcase(name, one)), key=len, default=None)
     return covered[best] if best else None
 
 
 @functools.cache
 def table() -> dict[str, Advice]:
-    return msgspec.toml.decode(Path(__file__).with_name("table.toml").read_bytes(), type=dict[str, Advice])
+    files = sorted(Path(__file__).with_name("tables").glob("*.toml"))
+    return msgspec.toml.decode(b"\n".join(map(Path.read_bytes, files)), type=dict[str, Advice])
+
+
+@functools.cache
+def _patterns() -> list[str]:
+    return [one for one in _covered() if "*" in one]
 
 
 @functools.cache

@@ -1,5 +1,6 @@
 """Where the package keeps things, and how it writes a file so that a failure destroys nothing."""
 
+import contextlib
 import os
 import tempfile
 from collections.abc import Iterator, Mapping
@@ -52,13 +53,17 @@ def require_writable(folder: Path, advice: str = "Choose another folder") -> Non
 
 
 def write_atomically(contents: Mapping[Path, str | bytes]) -> None:
-    """Replace each file whole, and none until all of them are on disk."""
+    """Replace each file whole, and none until all of them are on disk. Each keeps its permissions."""
     drafts = {path: path.with_name(f".{path.name}.{os.getpid()}.tmp") for path in contents}
     try:
         for path, draft in drafts.items():
             path.parent.mkdir(parents=True, exist_ok=True)
             content = contents[path]
             with draft.open("wb") as file:
+                with contextlib.suppress(OSError):  # it is new, or another user's
+                    old = path.stat()
+                    draft.chmod(old.st_mode)
+                    os.chown(draft, old.st_uid, old.st_gid)
                 file.write(content.encode(errors="backslashreplace") if isinstance(content, str) else content)
                 file.flush()
                 os.fsync(file.fileno())

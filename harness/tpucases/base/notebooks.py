@@ -7,6 +7,7 @@ it is slow to import, reads a cell again for each magic in it, and moves lines.
 
 import ast
 import contextlib
+import io
 import re
 import warnings
 from collections.abc import Iterator
@@ -71,10 +72,14 @@ class _Notebook(msgspec.Struct):
 
 
 def read_text(path: Path) -> str:
+    return io.TextIOWrapper(io.BytesIO(read_bytes(path)), "utf-8-sig", "replace").read()
+
+
+def read_bytes(path: Path) -> bytes:
     try:
         if path.stat().st_size > MAX_BYTES:
             raise TpucasesError(f"{path} is larger than {MAX_BYTES >> 20} MB, the limit. Clear its outputs.")
-        return path.read_text(encoding="utf-8-sig", errors="replace")
+        return path.read_bytes()
     except OSError as error:
         raise TpucasesError(f"Cannot read {path}: {error.strerror}.") from error
 

@@ -2,11 +2,11 @@
 
 import re
 import shlex
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from ..catalog import explaining
 from ..catalog.case import FRAMEWORK_TITLES
-from ..frameworks import FRAMEWORKS
+from ..frameworks import FRAMEWORKS, Framework
 from .judging import Demands
 from .releases.table import Release, releases_of
 from .releases.targets import Target, of_recorded
@@ -21,20 +21,50 @@ def releases_that_serve(framework: str, demands: Demands) -> list[Release]:
 
 
 def rehearse_commands(answer: Scan, files: Sequence[File], demands: Mapping[str, Demands]) -> Iterator[str]:
-    """One framework drives the TPU. The other is added to its environment, as TensorFlow is for JAX's input."""
     used = [name for name in demands if demands[name].uses]
     if not used:
         return
-    has_strategy = any("TPUStrategy" in name for one in demands.values() for use in one.uses for name in use.names())
-    main = FRAMEWORKS[used[0] if len(used) == 1 else "tensorflow" if has_strategy else "jax"]
+    main = _main(used, (name for one in demands.values() for use in one.uses for name in use.names()))
     best = {name: _best(answer, name) for name in used}
     ways = [("", best)]
     if answer.tf_keras_serves:
         ways.append(("TF_USE_LEGACY_KERAS=1 ", {**best, "tensorflow": answer.checked_against.get("tensorflow")}))
     for before, versions in ways:
         if all(versions.values()) and not main.oldest_for_virtual_tpu.refusal(str(versions[main.name])):
-            others = "".join(f" --with {name}=={versions[name]}" for name in used if name != main.name)
+            others = _with(main, {name: versions[name] for name in used}, answer)
             yield f"{before}tpucases rehearse {_script(files)} --{main.releases.flag} {versions[main.name]}{others}"
+
+
+def port_check(answer: Scan, files: Sequence[File], environment: Sequence[str]) -> str | None:
+    """The command that rehearses the code on the target itself, with the libraries that still have its classes."""
+    versions = answer.checked_against
+    if not versions:
+        return None
+    main = _main(list(versions), (".".join(one.parts) for file in files for use in file.uses for one in use.meanings))
+    if main.oldest_for_virtual_tpu.refusal(versions[main.name]):
+        return None
+    words = (
+        []
+        if "--python" in environment
+        else [f"--{main.releases.flag} {versions[main.name]}", _with(main, versions, answer)]
+    )
+    return " ".join(
+        filter(None, ["tpucases rehearse", _script(files), *map(str.strip, words), shlex.join(environment)])
+    )
+
+
+def _main(used: Sequence[str], names: Iterable[str]) -> Framework:
+    """One framework drives the TPU. The other is added to its environment, as TensorFlow is for JAX's input."""
+    if len(used) == 1:
+        return FRAMEWORKS[used[0]]
+    return FRAMEWORKS["tensorflow" if any("TPUStrategy" in name for name in names) else "jax"]
+
+
+def _with(main: Framework, versions: Mapping[str, str | None], answer: Scan) -> str:
+    libraries = {one.framework: one.last_version for one in answer.missing if one.framework not in FRAMEWORKS}
+    return "".join(
+        f" --with {name}=={version}" for name, version in {**versions, **libraries}.items() if name != main.name
+    )
 
 
 def _best(answer: Scan, framework: str) -> str | None:
@@ -47,8 +77,9 @@ def _best(answer: Scan, framework: str) -> str | None:
 
 
 def _script(files: Sequence[File]) -> str:
-    first, given = files[0], [file for file in files if file.is_given]
-    if len(files) > 1 and (given != [first] or len(first.group.files) < len(files)):
+    """The one file that no other imports."""
+    first, *others = [file for file in files if file.is_given or not file.is_imported] or files
+    if others:
         return "SCRIPT"
     return shlex.quote(f"./{first.name}" if first.name.startswith("-") else first.name)
 

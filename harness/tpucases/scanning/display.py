@@ -4,23 +4,43 @@ import textwrap
 from collections.abc import Iterator, Sequence
 
 from ..base.terminal import printable, wrapped
-from ..catalog.case import FRAMEWORK_TITLES
-from .result import Guarded, Missing, Scan, Unread
+from .result import TITLES, Fixed, Guarded, Missing, Scan, Unread
 
 _SHOWN = 5  # of the guarded names
 _NO_PROOF = "That a name exists does not prove that the code runs, or computes the same: a rehearsal runs it."
 
 
 def as_text(answer: Scan, width: int = 100) -> str:
+    is_port = answer.written is not None or answer.patch is not None
     parts = [
-        "\n".join(_listed(answer.missing, width)),
+        "\n".join(_rewritten(answer.fixed, width)),
+        "\n".join(["Left for you:"] * (is_port and bool(answer.missing)) + list(_listed(answer.missing, width))),
         "\n".join(f"{_place_of(one)}: Not scanned. {one.reason}" for one in answer.unread),
-        "\n".join(_how_to_run(answer, width)),
+        "" if is_port else "\n".join(_how_to_run(answer, width)),
         "\n".join(wrapped(note, width) for note in answer.notes),
         "\n".join(f"No finding, under a guard: {one.name} at {_place_of(one)}" for one in answer.guarded[:_SHOWN]),
-        wrapped(_totals(answer), width),
+        wrapped(_changes(answer) * is_port + _totals(answer), width),
+        f"Check the port, which a scan cannot:\n    {answer.check}" if answer.check else "",
     ]
     return printable("\n\n".join(filter(None, parts)))
+
+
+def _rewritten(fixed: Sequence[Fixed], width: int) -> Iterator[str]:
+    """A note is given once for each name, under its first place."""
+    given = set()
+    for one in fixed:
+        yield f"{_place_of(one)}: {one.name} " + (f"is now {one.now}" if one.now else "is deleted")
+        if one.note and (one.name, one.note) not in given:
+            given.add((one.name, one.note))
+            yield wrapped(f"Note: {one.note}", width, "    ")
+
+
+def _changes(answer: Scan) -> str:
+    if not answer.fixed:
+        return "Nothing to rewrite. "
+    verb, noted = "Would rewrite" if answer.patch else "Rewrote", sum(bool(one.note) for one in answer.fixed)
+    places = f"{_counted(len(answer.fixed), 'place')} in {_counted(len({one.file for one in answer.fixed}), 'file')}"
+    return f"{verb} {places}{f', {noted} with a note on what behaves differently' * bool(noted)}. "
 
 
 def _listed(missing: Sequence[Missing], width: int) -> Iterator[str]:
@@ -35,7 +55,7 @@ def _listed(missing: Sequence[Missing], width: int) -> Iterator[str]:
         given |= {(one.name, one.replacement), one.code}
 
 
-def _place_of(one: Missing | Guarded | Unread) -> str:
+def _place_of(one: Missing | Fixed | Guarded | Unread) -> str:
     file = one.file.replace("\n", "\\n")
     return ":".join(map(str, filter(None, [file, one.cell and f"cell {one.cell}", one.line, one.column])))
 
@@ -43,7 +63,7 @@ def _place_of(one: Missing | Guarded | Unread) -> str:
 def _how_to_run(answer: Scan, width: int) -> Iterator[str]:
     scanned = " that were scanned" if answer.unread else ""
     for name, versions in answer.all_names_exist_on.items():
-        title, versions = FRAMEWORK_TITLES[name], [*answer.also_on_earlier[name], *versions]
+        title, versions = TITLES[name], [*answer.also_on_earlier[name], *versions]
         if not versions:
             yield f"No recorded version of {title} has all the names{scanned}."
         elif answer.names_checked:
@@ -65,7 +85,8 @@ def _how_to_run(answer: Scan, width: int) -> Iterator[str]:
 
 def _totals(answer: Scan) -> str:
     files = _counted(answer.files, "file")
-    against = " and ".join(f"{FRAMEWORK_TITLES[name]} {version}" for name, version in answer.checked_against.items())
+    versions = answer.checked_against | {one.framework: one.version for one in answer.missing}
+    against = " and ".join(f"{TITLES[name]} {version}" for name, version in versions.items())
     checked = f"Checked {_counted(answer.names_checked, 'name')} in {files}."
     if answer.missing:
         names = _counted(len({one.name for one in answer.missing}), "name")

@@ -1,7 +1,7 @@
 """Check the uses in the user's files against a release."""
 
 import functools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import msgspec
@@ -15,6 +15,8 @@ from .result import Guarded, Missing
 from .source.guards import Guard
 from .source.project import File, Group
 from .source.uses import ANY, Use
+
+UNUSED = {"replacement": "Delete this import, which nothing uses.", "replacement_is_tested": True, "code": None}
 
 
 class Demand(NamedTuple):
@@ -63,7 +65,8 @@ class Demands:
                     if demand.is_ready_for(lack):
                         yield Guarded(lack.name, **where)  # type: ignore[arg-type]
                     else:
-                        yield Missing(**described(lack, names), **where, always_runs=use.always_runs)  # type: ignore[arg-type]
+                        about = described(lack, names) | (UNUSED if use.unused else {})
+                        yield Missing(**about, **where, always_runs=use.always_runs)  # type: ignore[arg-type]
 
     def are_met(self, target: Target, with_tf_keras: bool = False) -> bool:
         """`with_tf_keras` also puts `import tf_keras as keras` in place of `import keras`."""
@@ -92,27 +95,53 @@ class Demands:
         return {(name, keyword) for one in self.uses for name in one.names() for keyword in one.need.keywords or ()}
 
 
-def demands_by_framework(files: Sequence[File], keras_with: str | None) -> dict[str, Demands]:
-    """Keras comes with either framework. Without `keras_with`, it goes with the one that its file's group uses."""
-    uses: dict[Demand, list[tuple[File, Use]]] = {}
-    for file in files:
-        for use in file.uses:
-            keywords = None if use.keywords is None else tuple(keyword for keyword, _ in use.keywords)
-            uses.setdefault(Demand(Need(use.meanings, use.is_new, keywords), use.guard, file.group), []).append(
-                (file, use)
-            )
-    roots: dict[Group, set[str]] = {}
-    for demand in uses:
-        roots.setdefault(demand.group, set()).update(demand.roots())
-    found: dict[str, Demands] = {}
-    for demand, places in uses.items():
-        own, of_group = demand.roots(), roots[demand.group]
+def demand_of(use: Use, file: File) -> Demand:
+    keywords = None if use.keywords is None else tuple([keyword for keyword, _ in use.keywords])
+    return Demand(Need(use.meanings, use.is_new, keywords, use.refused), use.guard, file.group)
+
+
+class Judge:
+    """Keras comes with either framework. If both are `chosen`, it goes with the one that its file's group uses."""
+
+    def __init__(self, files: Sequence[File], chosen: Mapping[str, Target]) -> None:
+        self._files, self.chosen = files, chosen
+        self._keras_with = next(iter(chosen)) if len(chosen) == 1 else None
+        self._roots = functools.cache(_roots_of)
+        self._unexpected = functools.cache(self._find_unexpected)
+
+    def demands(self) -> dict[str, Demands]:
+        """By framework."""
+        uses: dict[Demand, list[tuple[File, Use]]] = {}
+        for file in self._files:
+            for use in file.uses:
+                uses.setdefault(demand_of(use, file), []).append((file, use))
+        found: dict[str, Demands] = {}
+        for demand, places in uses.items():
+            if framework := self._framework_of(demand):
+                found.setdefault(framework, Demands()).uses[demand] = places
+        return found
+
+    def unexpected(self, use: Use, file: File) -> tuple[list[Lack], Names | None]:
+        """What the chosen release lacks, and the code is not ready for."""
+        return self._unexpected(demand_of(use, file))
+
+    def _find_unexpected(self, demand: Demand) -> tuple[list[Lack], Names | None]:
+        target = self.chosen.get(self._framework_of(demand) or "")
+        names = target(demand.group.legacy_keras) if target else None
+        return [lack for lack in demand.lacks(names) if not demand.is_ready_for(lack)] if names else [], names
+
+    def _framework_of(self, demand: Demand) -> str | None:
+        own = demand.roots()
+        if own != {"keras"}:
+            return "jax" if "jax" in own else "tensorflow" if own else None
+        of_group = self._roots(demand.group)
         uses_jax = demand.group.keras_on_jax or ("jax" in of_group and "tensorflow" not in of_group)
-        keras_on_jax = keras_with == "jax" if keras_with else uses_jax
-        if own:
-            framework = "jax" if "jax" in own or (own == {"keras"} and keras_on_jax) else "tensorflow"
-            found.setdefault(framework, Demands()).uses[demand] = places
-    return found
+        return self._keras_with or ("jax" if uses_jax else "tensorflow")
+
+
+def _roots_of(group: Group) -> set[str]:
+    meanings = {use.meanings for file in group.files for use in file.uses}
+    return {meaning.parts[0] for some in meanings for meaning in known(some)}
 
 
 def _patches_for(lack: Lack) -> Iterator[str]:
@@ -120,7 +149,7 @@ def _patches_for(lack: Lack) -> Iterator[str]:
     parts = lack.meaning.parts
     yield from (plainly(".".join(parts[:count])) for count in range(1, len(parts) + 1))
     yield plainly(".".join([*parts[: lack.at], ANY]))
-    if CALL in parts:  # its class, or any base of that, may have been given the method
+    if CALL in parts and lack.kind != "argument":  # its class, or any base of that, may have been given the method
         yield f"{ANY}.{parts[-1]}"
 
 

@@ -8,14 +8,17 @@ from ..catalog.case import FRAMEWORK_TITLES
 from ..in_env.versions import release
 
 # A package is installed, and does not import. A stub is there, and only raises.
-Kind = Literal["name", "package", "stub", "method", "keyword"]
+Kind = Literal["name", "package", "stub", "method", "attribute", "keyword", "argument"]
 _LACK = {
     "name": "is missing on",
     "method": "is missing on",
+    "attribute": "is missing on",
     "package": "does not import with",
     "stub": "only raises an error on",
     "keyword": "is refused on",
+    "argument": "is refused on",
 }
+TITLES = {**FRAMEWORK_TITLES, "transformers": "Transformers", "diffusers": "diffusers"}
 
 
 class Absence(msgspec.Struct, frozen=True, kw_only=True):
@@ -33,13 +36,13 @@ class Absence(msgspec.Struct, frozen=True, kw_only=True):
     case: str | None
 
     def sentence(self) -> str:
-        if self.first_version is None:
+        if self.last_version is None:
             history = "No recorded version has it."
-        elif release(self.first_version) > release(self.version):
+        elif self.first_version and release(self.first_version) > release(self.version):
             history = f"It is newer: first recorded in {self.first_version}."
         else:
             history = f"Last recorded in {self.last_version}."
-        return f"{self.name} {_LACK[self.kind]} {FRAMEWORK_TITLES[self.framework]} {self.version}. {history}"
+        return f"{self.name} {_LACK[self.kind]} {TITLES[self.framework]} {self.version}. {history}"
 
 
 class Missing(Absence, frozen=True, kw_only=True):
@@ -48,6 +51,18 @@ class Missing(Absence, frozen=True, kw_only=True):
     column: int
     cell: int | None  # in a notebook, whose lines count from each cell's top
     always_runs: bool  # whether it stands in no function, branch or loop
+
+
+class Fixed(msgspec.Struct, frozen=True, kw_only=True):
+    """A missing name that was rewritten. Its place is the one that it had before."""
+
+    name: str
+    file: str
+    line: int
+    column: int
+    cell: int | None
+    now: str  # what stands in its place. Empty if it was deleted.
+    note: str | None  # how the code behaves differently
 
 
 class Guarded(msgspec.Struct, frozen=True):
@@ -84,10 +99,14 @@ class Scan(msgspec.Struct, frozen=True, kw_only=True):
     files: int
     names_checked: int
     notes: list[str]  # what was not checked, and what an existing name hides
+    fixed: list[Fixed] = []  # the rest of the answer is about the code with these changes
+    check: str | None = None  # the command that rehearses the rewritten code
+    written: list[str] | None = None  # the files that were rewritten. None if that was not asked for.
+    patch: str | None = None  # the changes, if they were asked for as a patch
 
     @property
     def status(self) -> int:
-        return 1 if self.missing else 3 if self.unread else 0
+        return 1 if self.missing or self.patch else 3 if self.unread else 0
 
     def to_dict(self) -> dict[str, Any]:
         """What `tpucases scan --json` prints."""

@@ -136,8 +136,47 @@ def generator_methods(use):
     def call(member, batch, **options):
         return use(member, "$", within="model.{}", model=model)((batch for _ in range(9)), verbose=0, **options)
 
-    call("fit_generator", (X, Y), steps_per_epoch=3)
     return call("evaluate_generator", (X, Y), steps=2), call("predict_generator", (X,), steps=2)
+
+
+@compared("2.15.1")
+def wide_and_deep(use):
+    deep = linear(1)
+    model = use("WideDeepModel")(linear_model=use("LinearModel")(), dnn_model=deep, activation="sigmoid")
+    model.compile(keras.optimizers.SGD(0.1), "mse")
+    model.fit(X, Y[:, :1], batch_size=4, shuffle=False, verbose=0)
+    return model(X), use("LinearModel")(2, kernel_initializer="ones")([X, Y])
+
+
+def in_a_layer(use, module, arguments):
+    """Each refuses a Keras tensor, and gives in a layer what it gave on one."""
+    found = {}
+    for member in use.members:
+        x, given = keras.Input((7, 9, 4), batch_size=2), arguments.get(member, "x")
+
+        def function(x, call=f"{module}.{member}({given})"):
+            y = eval(call, {"tf": tf, "x": x})
+            return x * len(str(y)) if isinstance(y, (int, str)) else y
+
+        if not use.is_old:
+            with unittest.TestCase().assertRaises((ValueError, AttributeError, TypeError), msg=member):
+                function(x)
+        found[member] = keras.Model(x, use(member, "function(x)", function=function, x=x))(IMAGES)
+    return found
+
+
+@compared("2.15.1")
+def backend_in_a_layer(use):
+    row = "x[:, 0, 0]"
+    arguments = {"dot": "x, tf.ones((4, 2))", "batch_dot": f"{row}, {row}", "repeat": f"{row}, 2"}
+    return in_a_layer(use, "tf.keras.backend", {**arguments, "switch": "x > 0, x, 2 * x"})
+
+
+@compared("2.15.1")
+def tf_in_a_layer(use):
+    arguments = {"split": "x, 2, -1", "pad": "x, [[0, 1]] * 4", "gather": "x, [1], axis=1", "where": "x > 0, x, 2 * x"}
+    arguments.update({"einsum": "'abcd->ad', x", "image.resize": "x, (3, 3)", "nn.depth_to_space": "x, 2"})
+    return in_a_layer(use, "tf", arguments)
 
 
 @compared("2.15.1")

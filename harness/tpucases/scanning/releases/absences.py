@@ -4,6 +4,7 @@
 """
 
 import re
+from collections.abc import Iterable
 
 import msgspec
 
@@ -11,9 +12,10 @@ from ...advice import Advice, advice_for_name
 from ...catalog import explaining
 from ...catalog.case import Sign
 from ...in_env.versions import release
-from ..full_names import CALL, Meaning, plainly
+from ..full_names import CALL, KERAS_TENSOR, Meaning, plainly
 from ..result import Absence
-from .lookup import Lack, Need, having, lacks
+from .lookup import Lack, Need, has_keras3, having, lacks
+from .moves import Move, move_of
 from .table import ROOTS, Names, releases_of
 
 _V1 = ("tensorflow", "compat", "v1")
@@ -61,19 +63,37 @@ def absence(lack: Lack, names: Names) -> Absence:
 
 
 def _tested(name: str, lack: Lack, names: Names) -> Advice | None:
-    """An attribute of a missing class, such as `Policy.name`, has the advice of that class."""
+    """An attribute of a missing class, such as `Policy.name`, has the advice of that class.
+
+    A name in a missing module has that module's only if it too is to be found where the advice points.
+    """
     parts = name.split(".")
     shortest = len(parts) - (len(lack.meaning.parts) - 1 - lack.at if lack.kind == "name" else 0)
     for count in range(len(parts), shortest - 1, -1):
         if found := advice_for_name(".".join(parts[:count])):
+            if count < len(parts) and found.rewrite and found.rewrite.to:
+                found = msgspec.structs.replace(found, needs=(*found.needs, f"{found.rewrite.to}.{parts[count]}"))
             if names.release.framework == "jax":  # whose Keras is not reached through TensorFlow
                 needs = tuple(need.replace("tensorflow.keras", "keras") for need in found.needs)
                 found = msgspec.structs.replace(found, text=found.text.replace("tf.keras", "keras"), needs=needs)
-            paths = [need.split(".") for need in found.needs]
-            return (
-                found if all(names.has_package(one[0]) and names.find(one).lacking is None for one in paths) else None
-            )
+            return found if has_all(names, found.needs) else None
     return None
+
+
+def has_all(names: Names, needs: Iterable[str]) -> bool:
+    paths = (need.split(".") for need in needs)
+    return all(names.has_package(one[0]) and names.find(one).lacking is None for one in paths)
+
+
+def recorded_move(lack: Lack, names: Names) -> Move | None:
+    """`tf.compat.v2` is `tf`, and `tf.losses` and its kin are Keras's."""
+    name = lack.name.replace("tensorflow.compat.v2.", "tensorflow.")
+    found = move_of(name) if lack.kind == "name" else None
+    return found if found and has_all(names, [found.to]) else None
+
+
+def written(name: str) -> str:
+    return re.sub(r"^tensorflow\.", "tf.", name)
 
 
 def _moved(lack: Lack, names: Names) -> str | None:
@@ -81,9 +101,11 @@ def _moved(lack: Lack, names: Names) -> str | None:
     parts = lack.meaning.parts
     if lack.kind != "name":
         return None
+    if move := recorded_move(lack, names):
+        return f"`{written(move.to)}`, which was the same object in {move.seen_on}."
     stable = tuple(part for part in parts if part != "experimental")
     places = [stable, ("tensorflow", *parts) if parts[0] == "keras" else (*_V1, *parts[1:])]
-    if any(part.endswith("Optimizer") for part in parts) and _has_keras3(names, lack.meaning):
+    if any(part.endswith("Optimizer") for part in parts) and has_keras3(names, lack.meaning):
         places.pop()  # Keras 3 refuses TensorFlow 1's optimizers
     if parts[:2] == ("tensorflow", "keras"):
         places.append(parts[1:])
@@ -91,8 +113,7 @@ def _moved(lack: Lack, names: Names) -> str | None:
         places = [stable, (parts[0], "extend", *parts[1:])]
         places += [("keras", "ops", *parts[2:])] if parts[:2] == ("keras", "backend") else []
     found = next((one for one in places if one != parts and _has(names, one) and len(one) > 1), None)
-    written = re.sub(r"^tensorflow\.", "tf.", ".".join(found or ()))
-    return f"`{written}` exists there. It is not tested as a replacement." if found else None
+    return f"`{written('.'.join(found))}` exists there. It is not tested as a replacement." if found else None
 
 
 def _has(names: Names, parts: tuple[str, ...]) -> bool:
@@ -102,12 +123,16 @@ def _has(names: Names, parts: tuple[str, ...]) -> bool:
 
 def _sign(name: str, lack: Lack, names: Names, is_known: bool, is_newer: bool) -> Sign | None:
     root = name.partition(".")[0]
+    if lack.keyword == KERAS_TENSOR:
+        return "backend-on-keras-tensor" if root == "keras" else "op-on-keras-tensor"
+    if lack.kind in ("argument", "attribute"):
+        return "one-metric" if name.endswith("metrics=)") else "lr-attribute"
     if root == "tensorflow_addons":
         return "broken-addons" if "keras.src.engine" in names.release.broken.get(root, "") else None
     if root == "jax":
         return "colab-tpu-name" if "colab_tpu" in name else None if is_newer else "jax-name"
     if root == "keras":
-        if is_newer or not (is_known or advice_for_name(name)) or not _has_keras3(names, lack.meaning):
+        if is_newer or not (is_known or advice_for_name(name)) or not has_keras3(names, lack.meaning):
             return None
         is_legacy = name.startswith("keras.optimizers.legacy")
         return "legacy-optimizer-name" if is_legacy else "lr-keyword" if lack.keyword == "lr" else "keras2-name"
@@ -122,12 +147,6 @@ def _sign(name: str, lack: Lack, names: Names, is_known: bool, is_newer: bool) -
     return (
         "tf1-name" if re.match(r"tensorflow(\.compat\.v1)?\.contrib\b", name) or (was_in_v1 and not is_known) else None
     )
-
-
-def _has_keras3(names: Names, meaning: Meaning) -> bool:
-    root = meaning.parts[0]
-    is_keras2 = root == "tf_keras" or (root == "tensorflow" and names.release.legacy_keras)
-    return not is_keras2 and release(names.release.versions.get("keras", "2")) >= (3,)
 
 
 def absence_in(line: str, framework: str | None, versions: dict[str, str]) -> Absence | None:

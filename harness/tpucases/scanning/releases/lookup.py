@@ -1,13 +1,17 @@
 """Look one use up in a release, to see whether that lacks the name, the method or a keyword."""
 
 import functools
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from ...in_env.name_recorder.messages import CALLABLE
-from ..full_names import CALL, Meaning, Meanings
+from ...in_env.versions import release
+from ..full_names import CALL, KERAS_TENSOR, KERAS_VARIABLE, RATE, Meaning, Meanings, is_model, plainly
 from ..result import Kind
 from .table import Found, Names, recorded, releases_of
+
+_OPTIMIZER = re.compile(r"keras\.(optimizers\.(?!schedules)|mixed_precision\.LossScaleOptimizer)")
 
 
 class Lack(NamedTuple):
@@ -23,7 +27,8 @@ class Lack(NamedTuple):
     @property
     def name(self) -> str:
         dotted = ".".join(part for part in self.meaning.parts if part != CALL)
-        return f"{dotted}({self.keyword}=)" if self.keyword else dotted
+        is_value = self.keyword in (KERAS_TENSOR, KERAS_VARIABLE)
+        return f"{dotted}({self.keyword}{'' if is_value else '='})" if self.keyword else dotted
 
 
 class Need(NamedTuple):
@@ -32,11 +37,15 @@ class Need(NamedTuple):
     meanings: Meanings
     is_new: bool
     keywords: tuple[str, ...] | None
+    refused: tuple[str, ...] = ()  # what it is given that Keras 3 refuses
 
 
 def lacks(need: Need, names: Names) -> list[Lack]:
     """Where a name has several meanings, only what all of them lack is certain."""
-    each = [_lacks(meaning, need.keywords, names) for meaning in known(need.meanings)]
+    each = [
+        [*_lacks(meaning, need.keywords, names), *_refused(meaning, need.refused, names)]
+        for meaning in known(need.meanings)
+    ]
     if not all(each) and not any(found[0].expected for found in each if found):
         return []
     # If a guarded import fails, the name has one of its other meanings.
@@ -55,6 +64,12 @@ def known(meanings: Meanings) -> list[Meaning]:
 
 
 def having(lack: Lack, releases: Sequence[Names]) -> list[Names]:
+    if lack.kind in ("argument", "attribute"):
+        return [
+            names
+            for names in releases
+            if names.has_package(lack.meaning.parts[0]) and not has_keras3(names, lack.meaning)
+        ]
     keywords = None if lack.kind == "name" and not lack.is_called else (lack.keyword,) if lack.keyword else ()
     return [
         names
@@ -70,6 +85,18 @@ def is_recorded(meaning: Meaning, names: Names) -> bool:
     return found.lacking is not None or found.value is not None
 
 
+def has_keras3(names: Names, meaning: Meaning) -> bool:
+    root = meaning.parts[0]
+    is_keras2 = root == "tf_keras" or (root == "tensorflow" and names.release.legacy_keras)
+    return not is_keras2 and release(names.release.versions.get("keras", "2")) >= (3,)
+
+
+def _refused(meaning: Meaning, refused: tuple[str, ...], names: Names) -> list[Lack]:
+    if not refused or not has_keras3(names, meaning) or (CALL in meaning.parts and not is_model(meaning.parts[:-2])):
+        return []
+    return [Lack("argument", meaning, keyword=one) for one in refused]
+
+
 def _is_in_star(meaning: Meaning) -> bool:
     parts = meaning.parts[: meaning.imported + 1]
     return any(names.find(parts, meaning.imported).value is not None for names in recorded())
@@ -77,6 +104,9 @@ def _is_in_star(meaning: Meaning) -> bool:
 
 @functools.lru_cache(maxsize=2**16)
 def _lacks(meaning: Meaning, keywords: tuple[str, ...] | None, names: Names) -> list[Lack]:
+    if meaning.parts[-2:] == (CALL, RATE):
+        is_gone = _OPTIMIZER.match(plainly(".".join(meaning.parts))) and has_keras3(names, meaning)
+        return [Lack("attribute", meaning, len(meaning.parts) - 1)] if is_gone else []
     if CALL in meaning.parts:
         return _of_method(meaning, keywords or (), names)
     at, value = names.find(meaning.parts, meaning.imported)

@@ -43,7 +43,6 @@ class Guards:
         self._of_node: dict[ast.AST, Guard] = {scopes.root: Guard.NONE}
         self._of_children: dict[ast.AST, dict[ast.AST, Guard]] = {}
         self._flags: dict[int, bool] = {}
-        self._mentions: dict[str, list[ast.Name]] = {}
         futures = [node for node in scopes.imports if isinstance(node, ast.ImportFrom) and node.module == "__future__"]
         self._lazy_annotations = any(alias.name == "annotations" for node in futures for alias in node.names)
 
@@ -107,10 +106,7 @@ class Guards:
     def _is_used_only_under_guard(self, node: ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef) -> bool:
         if any(map(self._is_test, node.decorator_list)):
             return True
-        if not self._mentions:
-            for name in self._scopes.loads:
-                self._mentions.setdefault(name.id, []).append(name)
-        mentions = self._mentions.get(node.name)
+        mentions = self._scopes.mentions.get(node.name)
         return bool(mentions) and all(self._stands_under_guard(one) for one in mentions or ())
 
     def _stands_under_guard(self, node: ast.AST) -> bool:

@@ -6,9 +6,10 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from ..full_names import CALL
+from ..releases.libraries import LIBRARIES
 from ..releases.table import ROOTS
 
-PACKAGES = {root for roots in ROOTS.values() for root in roots}
+PACKAGES = {root for roots in ROOTS.values() for root in roots} | set(LIBRARIES)
 
 
 class Modules:

@@ -10,11 +10,12 @@ from typing import NamedTuple
 
 from ...base.errors import TpucasesError
 from ...base.files import shown_name
-from ...base.notebooks import as_python, code_cells, read_text, written_file
+from ...base.notebooks import as_python, code_cells, read_bytes, written_file
 from ..result import Unread
 
 MAX_CODE = 16 * 2**20  # characters in one file. Its tree takes some hundred times as many bytes.
 _PYTHON = f"Python {sys.version_info.major}.{sys.version_info.minor}"
+_UNDECODED = re.compile("[\udc80-\udcff]")
 TOO_DEEP = "It is nested too deeply to be read. Split its longest expression or chain of `elif`."
 
 
@@ -23,18 +24,22 @@ class Part(NamedTuple):
 
     cell: int | None
     text: str
+    code: str  # what was parsed, with calls in place of the magics
     tree: ast.Module
     writes: str = ""  # the file, for a cell that writes a module
 
 
-def parse(path: Path) -> tuple[list[list[Part]], list[Unread]]:
-    """The file's own program, then each module that a cell writes. A cell that does not parse is left out."""
+def parse(path: Path, data: bytes | None = None) -> tuple[list[list[Part]], list[Unread]]:
+    """The file's own program, then each module that a cell writes. A cell that does not parse is left out.
+
+    `data` stands for what the file holds.
+    """
     name = shown_name(path)
     try:
-        text = read_text(path)
+        text = as_parsed(decoded(read_bytes(path) if data is None else data))
         if "\0" in text:
             return [], [Unread("It is not text in UTF-8. If it is in UTF-16, save it as UTF-8.", name)]
-        cells = code_cells(text, "It").items() if path.suffix.lower() == ".ipynb" else [(None, text)]
+        cells = code_cells(text, "It").items() if is_notebook(path) else [(None, text)]
     except TpucasesError as error:
         return [], [Unread(str(error), name)]
     if sum(len(source) for _, source in cells) > MAX_CODE:
@@ -42,14 +47,14 @@ def parse(path: Path) -> tuple[list[list[Part]], list[Unread]]:
     programs: list[list[Part]] = [[]]
     unread = []
     for cell, source in cells:
-        source = source.replace("\N{NO-BREAK SPACE}", " ")  # as code that is copied from a page has
+        source = as_parsed(source).replace("\r\n", "\n").replace("\r", "\n")
         if cell is None:  # cells that were pasted into a script, each with its `%%time` or `%%writefile`
             source = re.sub(r"(?m)^%%\w.*", "", source)
         written = written_file(source)
         module = written[1] if written and written[0].endswith(".py") else None
         code = source if module is None else module
         try:
-            part = Part(cell, code, _tree(code), written[0] if written and module is not None else "")
+            part = Part(cell, code, *_parsed(code), written[0] if written and module is not None else "")
         except SyntaxError as error:
             reason = f"It does not parse in {_PYTHON}: {error.msg.rstrip('.')}."
             unread.append(Unread(reason, name, error.lineno, error.offset, cell))
@@ -63,10 +68,27 @@ def parse(path: Path) -> tuple[list[list[Part]], list[Unread]]:
     return programs, unread
 
 
-def _tree(code: str) -> ast.Module:
+def decoded(data: bytes) -> str:
+    return data.decode("utf-8-sig", "surrogateescape")
+
+
+def as_parsed(text: str) -> str:
+    """Character for character, so that a column means the same in the stored file.
+
+    A byte that is no UTF-8 is replaced, and so is the no-break space of code that was copied from a page.
+    """
+    return _UNDECODED.sub("\N{REPLACEMENT CHARACTER}", text).replace("\N{NO-BREAK SPACE}", " ")
+
+
+def is_notebook(path: Path) -> bool:
+    return path.suffix.lower() == ".ipynb"
+
+
+def _parsed(text: str) -> tuple[str, ast.Module]:
     """A script may have a notebook's lines too: Colab leaves them in the .py files that it exports."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         with contextlib.suppress(SyntaxError):
-            return ast.parse(code)
-        return ast.parse(as_python(code))
+            return text, ast.parse(text)
+        code = as_python(text)
+        return code, ast.parse(code)

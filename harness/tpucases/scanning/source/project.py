@@ -5,15 +5,17 @@ import functools
 import gc
 import os
 import re
-import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from ...base.errors import TpucasesError, faults_as_errors
 from ...base.files import shown_name
-from ..full_names import Meaning, Meanings, joined, plainly
+from ..full_names import CALL, Meaning, Meanings, extended, joined, plainly
+from ..releases.libraries import LIBRARIES
 from ..result import Unread
+from ..workers import Each
 from .guards import Guard
 from .modules import PACKAGES, Modules
 from .parsing import TOO_DEEP, parse
@@ -24,7 +26,6 @@ _SUFFIXES = (".py", ".ipynb")
 _NOT_THE_USERS = {"__pycache__", "site-packages", "dist-packages", "node_modules"}
 _MAY_HOLD_A_FLAG = re.compile(r"(?i)version|attr\(|Error|find_spec|eagerly")
 _STEPS = 8  # through how many of the user's modules a name is followed
-_EVERY_SECONDS = 5
 
 
 @dataclass(eq=False)
@@ -36,6 +37,7 @@ class Group:
     keras_on_jax: bool = False
     patched: set[str] = field(default_factory=set)  # in the spelling of `plainly`
     imported: set[tuple[str, ...]] = field(default_factory=set)  # each module that an import statement passes
+    starred: set[str] = field(default_factory=set)  # the words that a file may take from another's `*`
 
     def set_variable(self, name: str, value: str) -> None:
         self.legacy_keras |= name == "TF_USE_LEGACY_KERAS" and value in ("1", "true", "True", ANY)
@@ -46,14 +48,23 @@ class Group:
 class File:
     path: Path  # as the user gave it
     is_given: bool = False  # itself, and not through a folder or an import
+    is_named: bool = False  # itself or through a folder
+    is_imported: bool = False
     programs: list[Program] = field(default_factory=list)
     unread: list[Unread] = field(default_factory=list)
     uses: list[Use] = field(default_factory=list)  # of a framework's names
+    library_uses: list[Use] = field(default_factory=list)  # of those of Transformers and diffusers
+    lent: set[str] = field(default_factory=set)  # the names that other files take from it
     group: Group = field(init=False)
 
     @functools.cached_property
     def name(self) -> str:
         return shown_name(self.path)
+
+    def may_lend(self, word: str) -> bool:
+        """Whether code that is elsewhere, or that could not be read, may use this name of the file's."""
+        is_starred = self.is_imported and word in self.group.starred
+        return word in self.lent or is_starred or bool(self.unread) or self.path.name == "__init__.py"
 
     def __post_init__(self) -> None:
         self.group = Group([self])
@@ -61,9 +72,12 @@ class File:
             self.group.set_variable(name, os.environ.get(name, ""))
 
 
-def read_project(paths: Sequence[Path], say: Callable[[str], None]) -> list[File]:
-    with no_collections():
-        return _Project(paths).read(say)
+class Reading(NamedTuple):
+    """What one file says, with no regard to the others."""
+
+    programs: list[Program]
+    unread: list[Unread]
+    settings: list[tuple[str, str]]
 
 
 @contextlib.contextmanager
@@ -76,11 +90,11 @@ def no_collections() -> Iterator[None]:
         yield
 
 
-class _Project:
-    def __init__(self, paths: Sequence[Path]) -> None:
-        self._modules = Modules(paths)
-        self._files: dict[str, File] = {}
-        self._waiting: list[File] = []
+class Project:
+    def __init__(self, paths: Sequence[Path], each: Each) -> None:
+        self._modules, self.each = Modules(paths), each
+        self._by_path: dict[str, File] = {}
+        self.files: list[File] = []
         self._flags_in = functools.cache(self._read_flags)
         self._followed = functools.cache(self._follow)
         for path in paths:
@@ -88,30 +102,80 @@ class _Project:
             if not found:
                 raise TpucasesError(f"{path} holds no .py or .ipynb file, so there is nothing to scan.")
             found[0].is_given |= not path.is_dir()
+        for file in self.files:
+            file.is_named = True
+        done = 0
+        with no_collections():
+            while done < len(self.files):  # the modules that they import come after them
+                waiting, done = [file for file in self.files[done:] if not file.unread], len(self.files)
+                for file, reading in zip(waiting, each("Read", lambda file: self.read(file)[0], waiting), strict=True):
+                    self.take(file, reading)
+            self.link()
 
-    def read(self, say: Callable[[str], None]) -> list[File]:
-        said = time.monotonic()
-        for count, file in enumerate(self._waiting):  # it grows
-            if time.monotonic() - said > _EVERY_SECONDS:
-                say(f"Read {count} of {len(self._waiting)} files...")
-                said = time.monotonic()
-            if not file.unread:
-                gc.collect(0)  # the last file's tree
-                self._read_or_say_why_not(file)
-        for file in self._waiting:
-            for use in (use for program in file.programs for use in program.uses):
-                if meanings := self._followed(file, use.meanings, _STEPS):
-                    # What is imported from a module of the user's, that module has asked for.
-                    same = meanings == use.meanings
-                    file.uses.append(
-                        use if same else use._replace(meanings=meanings, is_new=use.is_new and not use.is_import)
-                    )
-            for patch in (patch for program in file.programs for patch in program.patches):
-                for one in self._followed(file, patch, _STEPS):
+    def read(self, file: File, data: bytes | None = None) -> tuple[Reading, list[ProgramReader]]:
+        """`data` stands for what the file holds. The readers keep its trees."""
+        reading, readers = Reading([], [], []), []
+        follows, is_flag = self._follower(file.path), functools.partial(self._is_flag, file.path)
+        try:
+            with faults_as_errors():
+                programs, reading.unread[:] = parse(file.path, data)
+                for parts in filter(None, programs):
+                    try:
+                        reader = ProgramReader(parts, follows, is_flag)
+                        reading.programs.append(reader.read())
+                    except RecursionError:
+                        reading.unread.append(Unread(TOO_DEEP, file.name))
+                        continue
+                    readers.append(reader)
+                    reading.settings.extend(setting for part in parts for setting in settings(part))
+        except TpucasesError as error:
+            reading.unread.append(Unread(str(error), file.name))
+        return reading, readers
+
+    def take(self, file: File, reading: Reading) -> None:
+        file.programs, file.unread = reading.programs, reading.unread
+        for name, value in reading.settings:
+            file.group.set_variable(name, value)
+        # What is imported under a guard may be for another version.
+        uses = (use for program in file.programs for use in program.uses)
+        imports = (use for use in uses if use.is_import and not use.guard & Guard.NAMES)
+        for imported in dict.fromkeys(meaning.parts for use in imports for meaning in use.meanings):
+            for path, _ in self._modules.along(file.path, imported):
+                other = self._file(path)
+                other.is_imported |= other is not file
+                _unite(file.group, other.group)
+
+    def link(self) -> None:
+        """Follow each file's names through the others. It is done again after a file has changed."""
+        self._followed.cache_clear()
+        for file in self.files:
+            file.uses, file.library_uses, file.lent = [], [], set()
+            file.group.patched, file.group.imported, file.group.starred = set(), set(), set()
+        for file in self.files:
+            for program in file.programs:
+                file.group.starred |= program.starred
+                for use in program.uses:
+                    of_framework, of_library = self.followed(file, use)
+                    if of_framework:
+                        file.uses.append(of_framework)
+                    if of_library:
+                        file.library_uses.append(of_library)
+                for one in (one for patch in program.patches for one in self._followed(file, patch, _STEPS)):
                     file.group.patched.update([plainly(".".join(one.parts)), f"{ANY}.{one.parts[-1]}"])
             imports = (meaning.parts for use in file.uses if use.is_import for meaning in use.meanings)
             file.group.imported.update(parts[:count] for parts in imports for count in range(2, len(parts) + 1))
-        return self._waiting
+
+    def followed(self, file: File, use: Use) -> tuple[Use | None, Use | None]:
+        """As a use of a framework, and as one of a library."""
+        meanings = self._followed(file, use.meanings, _STEPS)
+        if meanings != use.meanings:  # what is imported from a module of the user's, that module has asked for
+            use = use._replace(meanings=meanings, is_new=use.is_new and not use.is_import, unused="")
+        if use.unused and file.may_lend(use.unused.partition(".")[0]):
+            use = use._replace(unused="")
+        if not (of_libraries := _of_libraries(meanings)):
+            return use if meanings else None, None
+        starred = frozenset(one for one in meanings - of_libraries if one.by_star)
+        return use._replace(meanings=starred) if starred else None, use
 
     def _files_in(self, path: Path) -> Iterator[Path]:
         def unreadable(error: OSError) -> None:
@@ -132,35 +196,10 @@ class _Project:
 
     def _file(self, path: Path) -> File:
         key = os.path.realpath(path)
-        if key not in self._files:
-            self._files[key] = File(path)
-            self._waiting.append(self._files[key])
-        return self._files[key]
-
-    def _read_or_say_why_not(self, file: File) -> None:
-        try:
-            with faults_as_errors():
-                self._read(file)
-        except TpucasesError as error:
-            file.unread.append(Unread(str(error), shown_name(file.path)))
-
-    def _read(self, file: File) -> None:
-        programs, file.unread = parse(file.path)
-        follows, is_flag = self._follower(file.path), functools.partial(self._is_flag, file.path)
-        for parts in filter(None, programs):
-            try:
-                program = ProgramReader(parts, follows, is_flag).read()
-            except RecursionError:
-                file.unread.append(Unread(TOO_DEEP, shown_name(file.path)))
-                continue
-            file.programs.append(program)
-            for name, value in (setting for part in parts for setting in settings(part)):
-                file.group.set_variable(name, value)
-            # What is imported under a guard may be for another version.
-            imports = (use for use in program.uses if use.is_import and not use.guard & Guard.NAMES)
-            for imported in dict.fromkeys(meaning.parts for use in imports for meaning in use.meanings):
-                for path, _ in self._modules.along(file.path, imported):
-                    _unite(file.group, self._file(path).group)
+        if key not in self._by_path:
+            self._by_path[key] = File(path)
+            self.files.append(self._by_path[key])
+        return self._by_path[key]
 
     def _follower(self, path: Path) -> Callable[[str], bool]:
         return lambda root: root in PACKAGES or bool(self._modules.find(path, (root,)))
@@ -184,19 +223,27 @@ class _Project:
         if not self._modules.find(file.path, meaning.parts[:1]):
             return frozenset([meaning] if meaning.parts[0] in PACKAGES else [])
         path, count = [(None, 0), *self._modules.along(file.path, meaning.parts)][-1]
-        other = self._files.get(os.path.realpath(path)) if path else None
+        other = self._by_path.get(os.path.realpath(path)) if path else None
         if not (steps and other and other.programs and meaning.parts[count:]):
             return frozenset()
         (name, *rest), program = meaning.parts[count:], other.programs[0]
-        if name in program.exports:
+        other.lent.add(name)
+        if rest[:1] == [CALL] and name + CALL in program.exports:
+            found, rest = program.exports[name + CALL], rest[1:]
+        elif name in program.exports:
             found = program.exports[name]
         elif program.stars:
             found = frozenset(star.extended(name)._replace(by_star=True) for star in program.stars)
         else:
             return None if meaning.by_star else frozenset()
-        extended = [one.extended(*rest) for one in found]
-        guarded = frozenset(one._replace(unguarded=min(one.unguarded, meaning.unguarded)) for one in extended)
+        found = functools.reduce(extended, rest, found)
+        guarded = frozenset(one._replace(unguarded=min(one.unguarded, meaning.unguarded)) for one in found)
         return self._followed(other, guarded, steps - 1)
+
+
+@functools.lru_cache(maxsize=2**14)
+def _of_libraries(meanings: Meanings) -> Meanings:
+    return frozenset(one for one in meanings if one.parts[0] in LIBRARIES)
 
 
 def _is_the_users(folder: Path) -> bool:

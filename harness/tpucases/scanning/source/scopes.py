@@ -3,6 +3,7 @@
 import ast
 import bisect
 import collections
+import functools
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -14,8 +15,9 @@ _CONDITIONAL = (ast.If, *_LOOPS, ast.ExceptHandler, ast.match_case)
 _MOST_BINDINGS = 50
 # What binds no name and opens no scope, and its fields that hold more code.
 _PARTS: dict[type, tuple[str, ...]] = {
-    **dict.fromkeys((ast.Name, ast.Constant), ()),
-    **dict.fromkeys((ast.Attribute, ast.keyword, ast.Starred, ast.FormattedValue, ast.Expr, ast.Return), ("value",)),
+    ast.Constant: (),
+    ast.Slice: ("lower", "upper", "step"),
+    **dict.fromkeys((ast.keyword, ast.Starred, ast.FormattedValue, ast.Expr, ast.Return), ("value",)),
     **dict.fromkeys((ast.Tuple, ast.List, ast.Set), ("elts",)),
     **dict.fromkeys((ast.BoolOp, ast.JoinedStr), ("values",)),
     ast.Call: ("func", "args", "keywords"),
@@ -25,8 +27,7 @@ _PARTS: dict[type, tuple[str, ...]] = {
     ast.Subscript: ("value", "slice"),
     ast.Dict: ("keys", "values"),
 }
-_ENDS = {ast.Return, ast.Yield, ast.YieldFrom}
-_TARGETS = {ast.Name, ast.Tuple, ast.List, ast.Starred}
+_SPECIAL_TARGETS = {ast.AnnAssign, ast.NamedExpr}
 
 
 class Binding(NamedTuple):
@@ -62,8 +63,27 @@ class Scopes(checker.Checker):  # type: ignore[misc]
         super().__init__(tree, withDoctest=False)
         self._module = id(self.deadScopes[-1])
 
+    @functools.cached_property
+    def mentions(self) -> dict[str, list[ast.Name]]:
+        """Where each word is read, in any scope."""
+        found: dict[str, list[ast.Name]] = {}
+        for name in self.loads:
+            found.setdefault(name.id, []).append(name)
+        return found
+
+    @functools.cached_property
+    def bindings_of(self) -> dict[str, list[Binding]]:
+        """Where each word is bound, in any scope."""
+        found = {word: list(bindings) for word, bindings in self.from_outside.items()}
+        for (_, word), bindings in self._bindings.items():
+            found.setdefault(word, []).extend(bindings)
+        return found
+
     def reach(self, name: ast.Name) -> Reach | None:
         """None for a builtin, or a name that only `import *` can have bound."""
+        innermost = self._bindings.get((id(scope := self.loads[name][-1]), name.id))
+        if innermost and len(innermost) == 1 and type(scope) is checker.FunctionScope:
+            return Reach(innermost, 0, int(self._order[innermost[0].node] < self._order[name]))
         at, is_later = self._order[name], False  # a function runs when it is called, and not where it stands
         for depth, scope in enumerate(reversed(self.loads[name])):
             bindings = self._bindings.get((id(scope), name.id))
@@ -109,24 +129,38 @@ class Scopes(checker.Checker):  # type: ignore[misc]
 
     def handleNode(self, node: ast.AST | None, parent: ast.AST) -> None:
         """Most expressions bind nothing, and Pyflakes's checks of them would take most of the time."""
-        parents, waiting = self.parents, [(node, parent)]
+        parents = self.parents
+        waiting: list[tuple[Any, ast.AST]] = [(node, parent)]
         for child, parent in waiting:
             if child is None:
                 continue
             parents[child], kind = parent, type(child)
-            if kind in _ENDS and (function := self._functions.get(id(self.scope))):
-                self.ends.setdefault(function, []).append(child)
-            if (fields := _PARTS.get(kind)) is None or (kind in _TARGETS and type(child.ctx) is ast.Store):  # type: ignore[attr-defined]
-                parents.update(dict.fromkeys(getattr(child, "generators", ()), child))  # it may pass over these
-                super().handleNode(child, parent)
-            elif kind is ast.Name:
-                self.handleNodeLoad(child)  # type: ignore[arg-type]
-            else:
-                if type(child) is ast.Attribute and type(child.ctx) is ast.Store:
+            if kind is ast.Name and type(child.ctx) is not ast.Store:
+                self.handleNodeLoad(child)
+            elif kind is ast.Attribute:
+                if type(child.ctx) is ast.Store:
                     self.stores.setdefault(child.attr, []).append(Binding(child, None))
+                waiting.append((child.value, child))
+            elif (fields := _PARTS.get(kind)) is not None:
+                if kind is ast.Return:
+                    self._note_end(child)
                 for field in fields:
                     part = getattr(child, field)
                     waiting += [(one, child) for one in part] if type(part) is list else [(part, child)]
+            elif kind is ast.Assign:
+                for part in (child.value, *child.targets):
+                    self.handleNode(part, child)
+            elif kind is ast.arg or (kind is ast.Name and type(parent) not in _SPECIAL_TARGETS):
+                self._bind(child.arg if kind is ast.arg else child.id, Binding(child, None))
+            else:
+                if kind is ast.Yield or kind is ast.YieldFrom:
+                    self._note_end(child)
+                parents.update(dict.fromkeys(getattr(child, "generators", ()), child))  # it may pass over these
+                super().handleNode(child, parent)
+
+    def _note_end(self, node: ast.AST) -> None:
+        if function := self._functions.get(id(self.scope)):
+            self.ends.setdefault(function, []).append(node)
 
     def handleAnnotation(self, annotation: ast.expr | None, node: ast.AST) -> None:
         self.handleNode(annotation, node)
@@ -156,10 +190,16 @@ class Scopes(checker.Checker):  # type: ignore[misc]
             binding = Binding(node, value.name)
         if isinstance(value, checker.StarImportation):
             self.stars.append(binding)
-        elif (id(self.scope), value.name) in self._declared or self._leaves_a_comprehension(value):
-            self.from_outside.setdefault(value.name, []).append(binding)
         else:
-            self._bindings[id(self.scope), value.name].append(binding)
+            self._bind(value.name, binding, self._leaves_a_comprehension(value))
+
+    def _bind(self, word: str, binding: Binding, is_of_another_scope: bool = False) -> None:
+        self._order.setdefault(binding.node, len(self._order))
+        key = id(self.scopeStack[-1]), word
+        if is_of_another_scope or key in self._declared:
+            self.from_outside.setdefault(word, []).append(binding)
+        else:
+            self._bindings[key].append(binding)
 
     def _leaves_a_comprehension(self, value: object) -> bool:
         is_inside = not isinstance(self.scope, (checker.ModuleScope, checker.ClassScope, checker.FunctionScope))

@@ -2,11 +2,13 @@
 
 import ast
 import bisect
+import functools
 import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
-from ..full_names import CALL, Meaning, Meanings, extended
+from ..full_names import CALL, RATE, Meaning, Meanings, extended, instances
+from .arguments import Arguments
 from .guards import Guard
 from .parsing import Part
 from .resolving import Resolver, parts_of
@@ -15,7 +17,9 @@ _ALWAYS_RUN = (
     *(ast.Assign, ast.Expr, ast.With, ast.withitem, ast.ClassDef, ast.Call, ast.keyword, ast.Attribute),
     *(ast.List, ast.Tuple, ast.Dict, ast.BinOp, ast.Subscript),
 )
+_MAY_ASK = {ast.Attribute, ast.ClassDef, ast.Assign}
 ANY = "*"  # the last part of a name that is made at run time
+_INPUTS = re.compile(r"Input\b|\.(in|out)put\b")  # without which there is no Keras tensor
 _SETTING = re.compile(r""" *(\w+)[= ] *["']?(\w*)""")  # what follows %env
 
 
@@ -33,6 +37,17 @@ class Use(NamedTuple):
     keywords: tuple[tuple[str, Place], ...] | None = None  # None if it is not called
     is_import: bool = False
     always_runs: bool = False
+    refused: tuple[str, ...] = ()  # what it is given that Keras 3 refuses
+    unused: str = ""  # the name that an import binds, if nothing in its file needs that import
+
+
+class Site(NamedTuple):
+    """A use, with its nodes."""
+
+    use: Use
+    start: ast.AST  # an import statement, or where the dotted name begins
+    node: ast.AST  # an import's alias, or the whole dotted name
+    call: ast.Call | None = None
 
 
 class Program(NamedTuple):
@@ -42,6 +57,7 @@ class Program(NamedTuple):
     exports: dict[str, Meanings]
     stars: Meanings
     patches: set[Meanings]  # the names that it gives a framework itself
+    starred: frozenset[str]  # the words that it may take from an `import *`
 
 
 class ProgramReader:
@@ -50,20 +66,37 @@ class ProgramReader:
     def __init__(
         self, parts: Sequence[Part], follows: Callable[[str], bool], is_flag: Callable[[tuple[str, ...]], bool]
     ) -> None:
+        self.parts = parts
         self._tree = ast.Module([statement for part in parts for statement in part.tree.body], [])
         self._part_of = {statement: part for part in parts for statement in part.tree.body}
-        self._wide = {part.cell: _wide_bytes(part.text) for part in parts if not part.text.isascii()}
-        self._follows, self._resolver = follows, Resolver(self._tree, follows, is_flag)
-        self._scopes, self._guards = self._resolver.scopes, self._resolver.guards
+        self._wide = {part.cell: _wide_bytes(part.code) for part in parts if not part.code.isascii()}
+        self._follows, self.resolver = follows, Resolver(self._tree, follows, is_flag)
+        self._scopes, self._guards = self.resolver.scopes, self.resolver.guards
+        self._arguments = Arguments(self.resolver, any(_INPUTS.search(part.code) for part in parts))
+        self.sites = list(self._find_sites())
 
     def read(self) -> Program:
-        uses = [use for statement in self._scopes.imports for use in self._imports(statement)]
-        for name in self._scopes.loads:
-            if meanings := self._resolver.of(name):
-                uses += self._uses(name, meanings)
-        return Program(uses, self._resolver.exports(), self._resolver.stars, set(_patches(self._resolver)))
+        uses = [site.use for site in self.sites]
+        starred = frozenset(
+            self._scopes.mentions.keys() - self._scopes.bindings_of.keys() if self._scopes.stars else ()
+        )
+        return Program(uses, self.resolver.exports(), self.resolver.stars, set(_patches(self.resolver)), starred)
 
-    def _imports(self, statement: ast.Import | ast.ImportFrom) -> Iterator[Use]:
+    def _find_sites(self) -> Iterator[Site]:
+        for statement in self._scopes.imports:
+            yield from self._imports(statement)
+        parents, resolver = self._scopes.parents, self.resolver
+        for name in self._scopes.loads:
+            parent = parents[name]
+            # An alias alone asks for nothing. An assigned one is resolved in order, so that a chain needs no recursion.
+            if not (type(parent) in _MAY_ASK or getattr(parent, "func", None) is name or resolver.stars):
+                continue
+            if meanings := resolver.of(name):
+                yield from self._sites(name, meanings)
+            if name.id == "self" and type(parent) is type(parents[parent]) is ast.Attribute:
+                yield from self._sites(parent, resolver.held_by_self(parent))  # type: ignore[arg-type]
+
+    def _imports(self, statement: ast.Import | ast.ImportFrom) -> Iterator[Site]:
         for alias in statement.names:
             if isinstance(statement, ast.Import):
                 parts = parts_of(alias.name)
@@ -72,44 +105,95 @@ class ProgramReader:
                 parts = parts_of("." * statement.level + (statement.module or ""))
                 meaning = Meaning(parts if alias.name == "*" else (*parts, alias.name), len(parts))
             if self._follows(parts[0]):
-                part, always_runs = self._context(statement)
+                part, always_runs = self.context(statement)
                 place, guard = self._place(alias, part), self._guards.of(statement)
-                yield Use(frozenset([meaning]), place, guard, True, None, True, always_runs)
+                unused = "" if alias.name == "*" or self.readers_of(alias) else alias.asname or alias.name
+                use = Use(frozenset([meaning]), place, guard, True, None, True, always_runs, (), unused)
+                yield Site(use, statement, alias)
 
-    def _uses(self, name: ast.Name, meanings: Meanings) -> Iterator[Use]:
+    def readers_of(self, alias: ast.alias) -> list[ast.AST]:
+        """Each mention, in any scope, that may need this import. For `import a.b` that is `a.b`, and a bare `a`."""
+        first, *rest = (alias.asname or alias.name).split(".")
+        if "__all__" in self._scopes.bindings_of:
+            return [self._tree]
+        mentions = self._scopes.mentions.get(first, [])
+        return [name for name in mentions if self._may_lead_to(name, rest)] if rest else [*mentions]
+
+    def _may_lead_to(self, node: ast.AST, attributes: list[str]) -> bool:
+        for attribute in attributes:
+            if not isinstance(node := self._scopes.parents[node], ast.Attribute):
+                return True
+            if node.attr != attribute:
+                return False
+        return True
+
+    def _sites(self, start: ast.expr, meanings: Meanings) -> Iterator[Site]:
         """That of the whole dotted name, and then that of a method of its result."""
-        node: ast.AST = name
+        parents, node = self._scopes.parents, start
         is_new = any(meaning.by_star for meaning in meanings)
         while meanings:
-            parent = self._scopes.parents[node]
-            while isinstance(parent, ast.Attribute) and isinstance(parent.ctx, ast.Load):
-                node, parent, is_new = parent, self._scopes.parents[parent], True
-                meanings = extended(meanings, node.attr)
+            parent = parents[node]
+            while isinstance(parent, ast.Attribute):
+                if parent.attr == RATE and _is_rate(parent, meanings, parents):
+                    yield self._site(start, parent, extended(meanings, RATE), True, None)
+                    return
+                if not isinstance(parent.ctx, ast.Load):
+                    break
+                node, meanings, parent, is_new = parent, extended(meanings, parent.attr), parents[parent], True
             call = parent if isinstance(parent, ast.Call) and parent.func is node else None
             is_base = isinstance(parent, ast.ClassDef) and node in parent.bases  # its instances will call it
-            if meanings and (call or is_base or (is_new and not any(CALL in meaning.parts for meaning in meanings))):
-                part, always_runs = self._context(name)
-                given = call.keywords if call else []
-                keywords = (
-                    tuple((one.arg, self._place(one, part)) for one in given if one.arg) if call or is_base else None
-                )
-                yield Use(
-                    meanings, self._place(name, part), self._guards.of(name), is_new, keywords, False, always_runs
-                )
-            if not call or not isinstance(self._scopes.parents[call], ast.Attribute):
+            if _is_asked_for(meanings, bool(call or is_base), is_new):
+                yield self._site(start, node, meanings, is_new, call, is_base)
+            if not call or not isinstance(parents[call], ast.Attribute):
                 return
             node, meanings = call, extended(meanings, CALL)
 
-    def _context(self, node: ast.AST) -> tuple[Part, bool]:
+    def _site(
+        self,
+        start: ast.expr,
+        node: ast.expr,
+        meanings: Meanings,
+        is_new: bool,
+        call: ast.Call | None,
+        is_base: bool = False,
+    ) -> Site:
+        part, always_runs = self.context(start)
+        keywords: tuple[tuple[str, Place], ...] | None = () if is_base else None
+        if call:
+            keywords = tuple([(one.arg, self._place(one, part)) for one in call.keywords if one.arg])
+        refused = self._arguments.refused_in(call, meanings) if call else ()
+        use = Use(
+            meanings, self._place(start, part), self._guards.of(start), is_new, keywords, False, always_runs, refused
+        )
+        return Site(use, start, node, call)
+
+    def context(self, node: ast.AST) -> tuple[Part, bool]:
         """Its cell, and whether any run that gets as far comes to it."""
         always_runs = True
         while (parent := self._scopes.parents[node]) is not self._tree:
             always_runs, node = always_runs and isinstance(parent, _ALWAYS_RUN), parent
         return self._part_of[node], always_runs  # type: ignore[index]
 
-    def _place(self, node: ast.Name | ast.alias | ast.keyword, part: Part) -> Place:
-        wide = self._wide.get(part.cell, {}).get(node.lineno, ())
-        return Place(part.cell, node.lineno, node.col_offset - bisect.bisect(wide, node.col_offset) + 1)
+    def _place(self, node: ast.expr | ast.alias | ast.keyword, part: Part) -> Place:
+        wide = self._wide and self._wide.get(part.cell, {}).get(node.lineno)
+        return Place(
+            part.cell, node.lineno, node.col_offset + 1 - (bisect.bisect(wide, node.col_offset) if wide else 0)
+        )
+
+
+@functools.lru_cache(maxsize=2**14)
+def _is_asked_for(meanings: Meanings, is_called: bool, is_new: bool) -> bool:
+    """Of an instance, only a method that is called."""
+    if any(CALL in meaning.parts for meaning in meanings):
+        return is_called and not instances(meanings)
+    return bool(meanings) and (is_called or is_new)
+
+
+def _is_rate(node: ast.Attribute, owners: Meanings, parents: dict[ast.AST, ast.AST]) -> bool:
+    """Whether it reads or sets an instance's `lr`. `optimizer.lr = optimizer.learning_rate` supplies it instead."""
+    parent = parents[node]
+    is_supplied = isinstance(parent, ast.Assign) and getattr(parent.value, "attr", "") == "learning_rate"
+    return bool(instances(owners) and extended(owners, RATE)) and not (is_supplied and node is not parent.value)  # type: ignore[attr-defined]
 
 
 def _wide_bytes(text: str) -> dict[int, list[int]]:
@@ -121,7 +205,10 @@ def _wide_bytes(text: str) -> dict[int, list[int]]:
 def _patches(resolver: Resolver) -> Iterator[Meanings]:
     scopes = resolver.scopes
     for attribute, stores in scopes.stores.items():
-        yield from (extended(resolver.of(store.node.value), attribute) for store in stores)  # type: ignore[attr-defined]
+        for store, _ in stores:
+            owners = resolver.of(store.value)  # type: ignore[attr-defined]
+            if attribute != RATE or not _is_rate(store, owners, scopes.parents):  # type: ignore[arg-type]
+                yield extended(owners, attribute)
     for name in scopes.loads:
         parent = scopes.parents[name]
         if name.id == "setattr" and isinstance(parent, ast.Call) and len(parent.args) == 3:

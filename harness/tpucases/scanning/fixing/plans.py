@@ -1,0 +1,86 @@
+"""What to write in place of a name that a release lacks: from the table of advice, or else from that of moves."""
+
+import functools
+from typing import NamedTuple
+
+from ...advice import Rewrite, advice_for_name
+from ..full_names import KERAS_TENSOR, keras_root, plainly
+from ..releases.absences import has_all, recorded_move
+from ..releases.lookup import Lack
+from ..releases.moves import REQUIRED, Move
+from ..releases.table import Names
+
+Parts = tuple[str, ...]
+
+
+class Plan(NamedTuple):
+    lack: Lack
+    rewrite: Rewrite
+    names: Names
+    new: tuple[Parts, ...] = ()  # the ways to the new name, the nearest to the old one first. None for a word.
+    move: Move | None = None
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether it holds however the name is used."""
+        return self.rewrite.arguments is None
+
+
+@functools.lru_cache(maxsize=2**12)
+def plan_for(lack: Lack, names: Names) -> Plan | None:
+    advice = advice_for_name(plainly(lack.name))
+    if lack.kind not in ("name", "stub") and lack.keyword != KERAS_TENSOR:
+        return Plan(lack, advice.rewrite, names) if advice and advice.rewrite and _holds(advice.needs, names) else None
+    if advice and advice.rewrite:
+        plan = Plan(lack, advice.rewrite, names)
+    elif move := recorded_move(lack, names):
+        plan = Plan(lack, Rewrite(move.to, note=_note_on(move.to)), names, move=move)
+    else:
+        return None if advice else _of_an_attribute(lack, names)
+    new = _ways_to(tuple(plan.rewrite.to.split(".")), lack.meaning.parts, names)
+    return plan._replace(new=new) if new else None
+
+
+def _of_an_attribute(lack: Lack, names: Names) -> Plan | None:
+    """`Rescaling.from_config` goes where `Rescaling` does."""
+    *owner, attribute = lack.meaning.parts
+    if lack.kind != "name" or len(owner) <= lack.at:
+        return None
+    plan = plan_for(lack._replace(meaning=lack.meaning._replace(parts=tuple(owner))), names)
+    ways = [(*way, attribute) for way in plan.new] if plan and plan.is_plain else []
+    new = tuple(way for way in ways if names.find(way).lacking is None)
+    return plan._replace(lack=lack, new=new, move=None) if plan and new else None
+
+
+def _holds(needs: Parts, names: Names) -> bool:
+    """A keyword or a method of Keras is the same on any backend."""
+    return has_all(names, needs) or has_all(names, map(plainly, needs))
+
+
+def _ways_to(new: Parts, old: Parts, names: Names) -> tuple[Parts, ...]:
+    """`keras` and `tf.keras` are one, unless the second is tf-keras."""
+    ways = [new]
+    if root := keras_root(new):
+        roots = [keras_root(old)] if keras_root(old) and "contrib" not in old else []
+        if old[0] != "tf_keras":
+            roots += [root] if names.release.legacy_keras else [("tensorflow", "keras"), ("keras",)]
+        ways = [(*one, *new[len(root) :]) for one in roots]
+    if old[:3] == ("tensorflow", "compat", "v2") and new[0] == "tensorflow":
+        ways.append((*old[:3], *new[1:]))
+    found = ((way, names.find(way).value) for way in dict.fromkeys(ways) if way != old)
+    return tuple(way for way, value in found if value is not None and not names.is_stub(value))
+
+
+def _note_on(new: str) -> str:
+    """A layer that had several old names behaves as differently under each."""
+    advice = advice_for_name(f"keras.layers.experimental.preprocessing.{new.rpartition('.')[2]}")
+    return advice.rewrite.note if advice and advice.rewrite and ".layers." in new else ""
+
+
+def note_for(plan: Plan, keywords: Parts) -> str | None:
+    """All that behaves differently, for a call with these keywords."""
+    notes = [plan.rewrite.note, *(note for keyword, note in plan.rewrite.notes.items() if keyword in keywords)]
+    for keyword, (old, new) in plan.move.defaults.items() if plan.move else ():
+        now = "and now it must be given" if new == REQUIRED else f"and is now {new}"
+        notes += [] if keyword in keywords else [f"The default of `{keyword}` was {old}, {now}."]
+    return " ".join(filter(None, notes)) or None

@@ -1,0 +1,129 @@
+"""A file as it is stored. Edits to the parsed text are made there, and every other byte stays."""
+
+import bisect
+import codecs
+import itertools
+import json
+import re
+from collections.abc import Mapping, Sequence
+
+import msgspec
+
+from ..source.parsing import as_parsed, decoded
+from .edits import Code, Edit, UnsafeError
+
+_LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n|\Z)")
+_STRING = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"')
+_ESCAPE = re.compile(r"\\u[dD][89abAB]\w\w\\u\w{4}|\\u\w{4}|\\.")
+
+
+class _Notebook(msgspec.Struct):
+    cells: list[msgspec.Raw]
+
+
+class _Cell(msgspec.Struct):
+    source: msgspec.Raw = msgspec.Raw(b'""')
+
+
+class Stored:
+    def __init__(self, data: bytes, is_notebook: bool) -> None:
+        self._data = data
+        self._spans = dict(enumerate(_sources(data), 1)) if is_notebook else {}
+        self._lines: dict[int | None, list[str]] = {}
+
+    def require_as_parsed(self, edit: Edit) -> None:
+        """A magic's line is not, and nor is a cell that IPython has shifted."""
+        code, stored = edit.code, self._lines_of(edit.code.cell)
+        first = code.line_at(edit.start)
+        for line in range(first, code.line_at(max(edit.start, edit.end - 1)) + 1):
+            column = edit.start - code.starts[line] if line == first else 0
+            own, parsed = stored[line].rstrip("\r\n") if line < len(stored) else "", code.lines[line]
+            if own == parsed:
+                continue
+            is_whole = column <= len(parsed) - len(parsed.lstrip())
+            if (
+                len(own) != len(parsed)
+                or as_parsed(own)[0 if is_whole else column :] != parsed[0 if is_whole else column :]
+            ):
+                raise UnsafeError
+
+    def edited(self, edits: Mapping[Code, Sequence[Edit]]) -> bytes:
+        pieces, done = [], 0
+        for code in sorted(edits, key=lambda code: code.cell or 0):
+            text = _edited(self._lines_of(code.cell), code, edits[code])
+            if code.cell is None:
+                return codecs.BOM_UTF8 * self._data.startswith(codecs.BOM_UTF8) + _encoded(text)
+            start, end = self._spans[code.cell]
+            pieces += [self._data[done:start], _encoded(_as_json(text, decoded(self._data[start:end])))]
+            done = end
+        return b"".join([*pieces, self._data[done:]])
+
+    def _lines_of(self, cell: int | None) -> list[str]:
+        if cell not in self._lines:
+            text = decoded(self._data if cell is None else self._data[slice(*self._spans[cell])])
+            self._lines[cell] = _LINE.findall(text if cell is None else "".join(json.loads(text or '""')))
+        return self._lines[cell]
+
+
+def _edited(lines: list[str], code: Code, edits: Sequence[Edit]) -> str:
+    text, starts = "".join(lines), [0, *itertools.accumulate(map(len, lines))]
+    pieces, done = [], 0
+    for _, start, end, new in sorted(edits, key=lambda edit: (edit.start, edit.end)):
+        first, last = code.line_at(start), code.line_at(end)
+        if "\n" in new:
+            endings = (line[len(line.rstrip("\r\n")) :] for line in (lines[first], lines[0]))
+            new = new.replace("\n", next(filter(None, endings), "\n"))
+        pieces += [text[done : starts[first] + start - code.starts[first]], new]
+        done = starts[last] + end - code.starts[last]
+    return "".join([*pieces, text[done:]])
+
+
+def _encoded(text: str) -> bytes:
+    return text.encode(errors="surrogateescape")
+
+
+def _sources(data: bytes) -> list[tuple[int, int]]:
+    """Where each cell's source stands. Nothing else of a notebook is decoded, and so nothing else is encoded again."""
+    spans, at = [], 0
+    data = data.decode(errors="surrogateescape").encode(errors="replace")  # of the same length
+    for cell in msgspec.json.decode(data.removeprefix(codecs.BOM_UTF8), type=_Notebook).cells:
+        at, source = data.index(cell, at), bytes(msgspec.json.decode(cell, type=_Cell).source)
+        keys = re.compile(rb'"source"\s*:\s*').finditer(data, at, at := at + len(cell))
+        found = [key.end() for key in keys if data.startswith(source, key.end())]
+        # With several, one is in an output. The cell then counts as empty, and is not edited.
+        spans.append((found[0], found[0] + len(source)) if len(found) == 1 else (0, 0))
+    return spans
+
+
+def _as_json(text: str, old: str) -> str:
+    """In the style of `old`: one string or a list of lines, with the same spaces and escapes."""
+    strings = list(_STRING.finditer(old))
+    kept = {json.loads(one[0]): one[0] for one in strings}
+    escapes = {json.loads(f'"{one}"'): one for one in {r"\"", r"\\", r"\n", r"\r", r"\t"}}
+    escapes |= {json.loads(f'"{one}"'): one for one in _ESCAPE.findall(old)}
+    table = str.maketrans(escapes)
+    lines = [text] if old.startswith('"') else re.findall(r"[^\n]*\n|[^\n]+", text)
+    opening, closing = old[: strings[0].start()], old[strings[-1].end() :]
+    between = old[strings[0].end() : strings[1].start()] if len(strings) > 1 else f",{opening[1:]}"
+    return (
+        opening + between.join(kept.get(line) or f'"{line.translate(table)}"' for line in lines) + closing
+        if lines
+        else "[]"
+    )
+
+
+class Lines:
+    """Which line of the first text a line of the edited one was."""
+
+    def __init__(self, edits: Mapping[Code, Sequence[Edit]]) -> None:
+        self._shifts: dict[int | None, list[tuple[int, int]]] = {}  # from a new line on, how far the lines have moved
+        for code, some in edits.items():
+            shifts = self._shifts[code.cell] = [(0, 0)]
+            for _, start, end, new in sorted(some, key=lambda edit: edit.start):
+                if more := new.count("\n") - code.text.count("\n", start, end):
+                    shift = shifts[-1][1] + more
+                    shifts.append((code.line_at(end) + 1 + shift, shift))
+
+    def before(self, cell: int | None, line: int) -> int:
+        shifts = self._shifts.get(cell, [(0, 0)])
+        return line - shifts[bisect.bisect(shifts, line, key=lambda one: one[0]) - 1][1]

@@ -1,0 +1,55 @@
+"""What a call is given that Keras 2 took and Keras 3 refuses, though it has the function and the keyword."""
+
+import ast
+import functools
+import re
+
+from ..full_names import CALL, KERAS_TENSOR, KERAS_VARIABLE, Meaning, Meanings, is_model, plainly
+from .resolving import Resolver
+from .tensors import Tensors, takes_no_keras_tensor
+
+_LISTS = ("metrics", "weighted_metrics")
+_METRIC = re.compile(r"(keras|tensorflow_addons)\.(metrics|losses)\.\w+(\.\(\))?")
+_RATE = re.compile(r"keras\.optimizers\..*\(\)\.(lr|learning_rate)")
+
+
+class Arguments:
+    def __init__(self, resolver: Resolver, makes_inputs: bool) -> None:
+        self._resolver, self._tensors = resolver, Tensors(resolver) if makes_inputs else None
+
+    def refused_in(self, call: ast.Call, meanings: Meanings) -> tuple[str, ...]:
+        """Each as a keyword, or as the kind of value."""
+        match _may_refuse(meanings):
+            case "compile":
+                return tuple(one.arg for one in call.keywords if one.arg in _LISTS and self._is_one_metric(one.value))
+            case "set_value" if call.args and self._is(call.args[0], _RATE):
+                return (KERAS_VARIABLE,)
+            case "op" if self._tensors and self._tensors.is_given_one(call):
+                return (KERAS_TENSOR,)
+        return ()
+
+    def _is_one_metric(self, node: ast.expr) -> bool:
+        match self._resolver.definitions.value_of(node):
+            case ast.Constant(str()) | ast.Lambda():
+                return True
+        return self._is(node, _METRIC) or isinstance(self._resolver.definitions.of(node), ast.FunctionDef)
+
+    def _is(self, node: ast.expr, pattern: re.Pattern[str]) -> bool:
+        meanings = self._resolver.of(node)
+        return bool(meanings) and all(pattern.fullmatch(plainly(".".join(one.parts))) for one in meanings)
+
+
+@functools.lru_cache(maxsize=2**14)
+def _may_refuse(meanings: Meanings) -> str:
+    kinds = set(map(_kind, meanings))
+    return kinds.pop() if len(kinds) == 1 else ""
+
+
+def _kind(meaning: Meaning) -> str:
+    if CALL in meaning.parts:  # that of another file's class is judged once it has been followed
+        is_kerass = is_model(meaning.parts[:-2]) or meaning.parts[0] not in ("tensorflow", "keras")
+        return "compile" if meaning.parts[-1] == "compile" and is_kerass else ""
+    name = plainly(".".join(meaning.parts))
+    if not name.startswith(("keras.backend.", "tensorflow.")):
+        return ""
+    return "set_value" if name == "keras.backend.set_value" else "op" if takes_no_keras_tensor(name) else ""
