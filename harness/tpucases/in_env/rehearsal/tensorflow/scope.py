@@ -52,7 +52,9 @@ def watch_scope(session: Session, origins: Origins) -> None:
 
     def watch(keras: Any) -> None:
         if hasattr(keras, "ops"):  # Keras 3
-            replace(keras.Model, "compile", record)
+            # Not on Model itself: `load_model` does not compile a model whose class overrides `compile`.
+            trainer = next(base for base in keras.Model.__mro__[::-1] if "compile" in vars(base))
+            replace(trainer, "compile", record)
             replace(keras.optimizers.Optimizer, "__init__", record)
             for method in ("fit", "evaluate"):
                 replace(keras.Model, method, use)
