@@ -79,7 +79,7 @@ OLD = {
             "": "(0.1, 0.1)",
             "RandomTranslation": "(0.2, 0.2), (0.1, 0.1)",
             "RandomCrop": "7, 9",
-            "RandomContrast": "0.0",
+            "RandomContrast": "1e-9",
         },
     ),
     "random_flip": Old("2.15.1", f"{PREPROCESSING}outcomes(preprocessing.RandomFlip('horizontal'))"),
@@ -101,7 +101,10 @@ OLD = {
         f"{MODEL}model.compile('sgd', 'mse', $=tf.keras.metrics.MeanAbsoluteError())\n"
         "model.evaluate(X, Y, sample_weight=abs(X[:, 0]), verbose=0)[1]",
     ),
-    "lr_attribute": Old("2.15.1", f"{MODEL}model.optimizer.lr = 0.5\nmodel.optimizer.lr, stepped(model.optimizer)"),
+    "lr_attribute": Old(
+        "2.15.1",
+        f"{MODEL}model.optimizer.lr = 50 * model.optimizer.lr.numpy()\nmodel.optimizer.lr, stepped(model.optimizer)",
+    ),
     "set_value": Old("2.15.1", f"{MODEL}{K}.set_value(model.optimizer.learning_rate, 0.5)\nstepped(model.optimizer)"),
     "load_options": Old(
         "2.15.1",
@@ -114,6 +117,11 @@ OLD = {
     "backend_binary": on_tensors(K, OF_PAIRS),
     "backend_reduction": on_tensors(K, OF_AXES),
     "backend_last_axis": on_tensors(K, {"": "x", "concatenate": "[x, 2 * x]"}),
+    "backend_index": Old(
+        "2.15.1",
+        f"x = tf.keras.Input((3, 4))\nvalue, kind, shape = through_model(x, {K}.$(x))\n"
+        "value, kind == ('int64' if IS_OLD else 'int32'), shape",
+    ),
     "backend_first_axis": on_tensors(K, {"stack": "[x, 2 * x]", "squeeze": "x[:, :1], 1", "cumsum": "x"}),
     "backend_shaping": on_tensors(
         K,
@@ -142,7 +150,7 @@ OLD = {
         "strategy = tf.distribute.MirroredStrategy(CPUS, tf.distribute.ReductionToOneDevice())\n"
         "strategy.experimental_local_results(strategy.experimental_run_v2(by_replica, (tf.constant(X),)))",
     ),
-    "contrib_resolver": Old("1.15.5", "tf.contrib.cluster_resolver.TPUClusterResolver('grpc://[::1]:1').master()"),
+    "contrib_resolver": Old("1.15.5", "tf.contrib.cluster_resolver.TPUClusterResolver('grpc://localhost:1').master()"),
     "contrib_data": Old(
         "1.15.5",
         "list(tf.data.Dataset.range(4).apply(tf.contrib.data.$(@)))",
@@ -173,7 +181,8 @@ OLD = {
     # tensorflow-addons
     "addons_decoupled_decay": Old(
         "2.15.1",
-        f"{ADDONS}rate = 0.05\nstepped(tfa.optimizers.$(0.01 + 0.01, rate * 2)), stepped(tfa.optimizers.$(0.02))",
+        f"{ADDONS}rate = 0.05\nstepped(tfa.optimizers.$(0.01 + 0.01, rate * 2, @)), stepped(tfa.optimizers.$(0.02))",
+        {"AdamW": "beta_2=0.875", "SGDW": "momentum=0.5"},  # exact in float32, where 1 - 0.999 is rounded two ways
     ),
     "addons_lamb": Old("2.15.1", "from tensorflow_addons.optimizers import LAMB\nstepped(LAMB(0.05, beta_1=0.5))"),
     "addons_instance_normalization": Old("2.15.1", f"{ADDONS}through(tfa.layers.InstanceNormalization(epsilon=0.1))"),

@@ -122,7 +122,7 @@ def logged(function):
     tf.get_logger().addHandler(handler)
     value = function()
     tf.get_logger().removeHandler(handler)
-    return lines, value, tf.get_logger().level
+    return [line for line in lines if "deprecated" not in line], value, tf.get_logger().level
 
 
 def make_files():
@@ -147,7 +147,7 @@ def values_of(script):
     module = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(module)
     found = {}
-    for name in filter(lambda name: name.startswith("proof_"), vars(module)):
+    for name in filter(lambda name: name.startswith("proof_"), list(vars(module))):
         os.chdir(tempfile.mkdtemp(dir=os.path.dirname(script)))
         try:
             found[name] = leaves(getattr(module, name)())
