@@ -1,11 +1,12 @@
 """A file as it is stored. Edits to the parsed text are made there, and every other byte stays."""
 
 import bisect
-import codecs
+import functools
 import itertools
 import json
 import re
-from collections.abc import Mapping, Sequence
+from codecs import BOM_UTF8
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import msgspec
 
@@ -14,7 +15,8 @@ from .edits import Code, Edit, UnsafeError
 
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n|\Z)")
 _STRING = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"')
-_ESCAPE = re.compile(r"\\u[dD][89abAB]\w\w\\u\w{4}|\\u\w{4}|\\.")
+_CHARACTER = re.compile(r"\\u[dD][89abAB]\w\w\\u\w{4}|\\u\w{4}|\\.|.")
+_Splice = tuple[int, int, str]  # from where, up to where, and the new text
 
 
 class _Notebook(msgspec.Struct):
@@ -28,7 +30,10 @@ class _Cell(msgspec.Struct):
 class Stored:
     def __init__(self, data: bytes, is_notebook: bool) -> None:
         self._data = data
-        self._spans = dict(enumerate(_sources(data), 1)) if is_notebook else {}
+        self._spans: dict[int | None, tuple[int, int]] = {
+            None: (len(data) - len(data.removeprefix(BOM_UTF8)), len(data))
+        }
+        self._spans |= enumerate(_sources(data), 1) if is_notebook else ()
         self._lines: dict[int | None, list[str]] = {}
 
     def require_as_parsed(self, edit: Edit) -> None:
@@ -50,66 +55,75 @@ class Stored:
     def edited(self, edits: Mapping[Code, Sequence[Edit]]) -> bytes:
         pieces, done = [], 0
         for code in sorted(edits, key=lambda code: code.cell or 0):
-            text = _edited(self._lines_of(code.cell), code, edits[code])
-            if code.cell is None:
-                return codecs.BOM_UTF8 * self._data.startswith(codecs.BOM_UTF8) + _encoded(text)
+            splices = _splices(self._lines_of(code.cell), code, edits[code])
             start, end = self._spans[code.cell]
-            pieces += [self._data[done:start], _encoded(_as_json(text, decoded(self._data[start:end])))]
+            old = decoded(self._data[start:end])
+            new = _spliced(old, splices if code.cell is None else _in_json(old, splices))
+            pieces += [self._data[done:start], new.encode(errors="surrogateescape")]
             done = end
         return b"".join([*pieces, self._data[done:]])
 
     def _lines_of(self, cell: int | None) -> list[str]:
         if cell not in self._lines:
-            text = decoded(self._data if cell is None else self._data[slice(*self._spans[cell])])
+            text = decoded(self._data[slice(*self._spans[cell])])
             self._lines[cell] = _LINE.findall(text if cell is None else "".join(json.loads(text or '""')))
         return self._lines[cell]
 
 
-def _edited(lines: list[str], code: Code, edits: Sequence[Edit]) -> str:
-    text, starts = "".join(lines), [0, *itertools.accumulate(map(len, lines))]
-    pieces, done = [], 0
+def _splices(lines: list[str], code: Code, edits: Sequence[Edit]) -> Iterator[_Splice]:
+    """In the stored text, whose line ends may be longer."""
+    starts = [0, *itertools.accumulate(map(len, lines))]
     for _, start, end, new in sorted(edits, key=lambda edit: (edit.start, edit.end)):
         first, last = code.line_at(start), code.line_at(end)
         if "\n" in new:
             endings = (line[len(line.rstrip("\r\n")) :] for line in (lines[first], lines[0]))
             new = new.replace("\n", next(filter(None, endings), "\n"))
-        pieces += [text[done : starts[first] + start - code.starts[first]], new]
-        done = starts[last] + end - code.starts[last]
+        yield starts[first] + start - code.starts[first], starts[last] + end - code.starts[last], new
+
+
+def _in_json(source: str, splices: Iterable[_Splice]) -> Iterator[_Splice]:
+    """In a cell's source as JSON has it: one string, or a list with a string for each line."""
+    strings = list(_STRING.finditer(source))
+    starts = [0, *itertools.accumulate(len(json.loads(one[0])) for one in strings)]
+    between = source[strings[0].end() : strings[1].start()] if strings[1:] else f",{source[1 : strings[0].start()]}"
+
+    @functools.cache
+    def characters(index: int) -> list[int]:
+        return [one.start() for one in _CHARACTER.finditer(source, strings[index].start() + 1, strings[index].end())]
+
+    def place(offset: int) -> int:
+        index = min(bisect.bisect(starts, offset), len(strings)) - 1
+        return characters(index)[offset - starts[index]]
+
+    done = 0
+    for start, end, new in splices:
+        lines = (json.dumps(line, ensure_ascii=False)[1:-1] for line in re.split(r"(?<=\n)", new))
+        first, last = place(start), place(end)
+        if not new and strings[1:] and (first - 1, last + 1) == strings[-1].span():  # the last line leaves no ""
+            first = strings[-2].end() - 1 if done < strings[-2].end() else first
+        yield first, last, (f'"{between}"' if source.startswith("[") else "").join(lines)
+        done = last
+
+
+def _spliced(text: str, splices: Iterable[_Splice]) -> str:
+    pieces, done = [], 0
+    for start, end, new in splices:
+        pieces += [text[done:start], new]
+        done = end
     return "".join([*pieces, text[done:]])
-
-
-def _encoded(text: str) -> bytes:
-    return text.encode(errors="surrogateescape")
 
 
 def _sources(data: bytes) -> list[tuple[int, int]]:
     """Where each cell's source stands. Nothing else of a notebook is decoded, and so nothing else is encoded again."""
     spans, at = [], 0
     data = data.decode(errors="surrogateescape").encode(errors="replace")  # of the same length
-    for cell in msgspec.json.decode(data.removeprefix(codecs.BOM_UTF8), type=_Notebook).cells:
+    for cell in msgspec.json.decode(data.removeprefix(BOM_UTF8), type=_Notebook).cells:
         at, source = data.index(cell, at), bytes(msgspec.json.decode(cell, type=_Cell).source)
         keys = re.compile(rb'"source"\s*:\s*').finditer(data, at, at := at + len(cell))
         found = [key.end() for key in keys if data.startswith(source, key.end())]
         # With several, one is in an output. The cell then counts as empty, and is not edited.
         spans.append((found[0], found[0] + len(source)) if len(found) == 1 else (0, 0))
     return spans
-
-
-def _as_json(text: str, old: str) -> str:
-    """In the style of `old`: one string or a list of lines, with the same spaces and escapes."""
-    strings = list(_STRING.finditer(old))
-    kept = {json.loads(one[0]): one[0] for one in strings}
-    escapes = {json.loads(f'"{one}"'): one for one in {r"\"", r"\\", r"\n", r"\r", r"\t"}}
-    escapes |= {json.loads(f'"{one}"'): one for one in _ESCAPE.findall(old)}
-    table = str.maketrans(escapes)
-    lines = [text] if old.startswith('"') else re.findall(r"[^\n]*\n|[^\n]+", text)
-    opening, closing = old[: strings[0].start()], old[strings[-1].end() :]
-    between = old[strings[0].end() : strings[1].start()] if len(strings) > 1 else f",{opening[1:]}"
-    return (
-        opening + between.join(kept.get(line) or f'"{line.translate(table)}"' for line in lines) + closing
-        if lines
-        else "[]"
-    )
 
 
 class Lines:
