@@ -5,3 +5,10 @@
   language: python
   types_or: [python, jupyter]
   require_serial: true # one process reads a module that several files import only once
+- id: tpucases-fix
+  name: tpucases scan --fix
+  description: Rewrite the missing names that have one safe answer, and list the rest.
+  entry: tpucases scan --fix
+  language: python
+  types_or: [python, jupyter]
+  require_serial: true

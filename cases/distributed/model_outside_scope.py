@@ -3,8 +3,8 @@
 Cause: a variable gets its copy on each replica at the moment it is made. `load_model` makes the variables, so outside
 `strategy.scope()` they are ordinary ones, and compiling inside the scope cannot change that.
 
-Fix: load or build the model, and make its optimizer and metrics, inside `strategy.scope()`. TensorFlow 2.1 cannot
-load a whole model there: build it in the scope, and call `load_weights`.
+Fix: load or build the model, make its optimizer and metrics, and call `compile`, all inside `strategy.scope()`.
+TensorFlow 2.1 cannot load a whole model there: build it in the scope, and call `load_weights`.
 
 Did not hold: the Kaggle thread names this as a trigger of `Unable to find a context_id`. Off a TPU it has a message
 of its own.

@@ -27,6 +27,7 @@ def fixed(rig):
     rig.compare(step(X), [0, 0.5, 2])
 
 
+SIGNS = ["jnp-keyword"]
 SOURCES = [
     "https://github.com/vllm-project/tpu-inference/pull/2082",
     "https://github.com/jaxleyverse/jaxley/pull/802",

@@ -3,9 +3,9 @@
 Cause: from TensorFlow 2.16, `tf.keras` is Keras 3. It has no `experimental` namespaces, no `keras.engine`, and few of
 the functions of `keras.backend`.
 
-Fix: use the name that both versions have: preprocessing layers are directly in `keras.layers`, and mixed precision in
-`keras.mixed_precision`. `keras.ops` replaces the backend's functions, and a metric's `reset_states` is `reset_state`.
-For a library that you cannot change, install tf-keras and set `TF_USE_LEGACY_KERAS=1` before importing TensorFlow.
+Fix: use the name that Keras 3 has for it. `tpucases scan --fix` rewrites those that have one safe answer. For a name
+with no successor, or a library that you cannot change, install tf-keras and set `TF_USE_LEGACY_KERAS=1` before
+importing TensorFlow.
 """
 
 import numpy as np

@@ -184,7 +184,7 @@ def test_a_script_as_it_is_really_saved_gives_the_same_answer(scan, saved):
         ("a.py", "print 'Python 2'", "a.py:1:1: Not scanned. It does not parse in Python 3"),
         ("a.py", SCRIPT.encode("utf-16"), "UTF-16"),
         ("a.py", "x = " + "-" * 50_000 + "1", "nested too deeply"),
-        ("a.py", "if a: pass\n" + "elif a: pass\n" * 600, "nested too deeply"),
+        ("a.py", TF + "if a: pass\n" + "elif a: pass\n" * 1500 + "else: tf.abs", "nested too deeply"),
         ("a.py", "#" * 300_000, "the limit"),
         ("a.ipynb", notebook(SCRIPT)[:-9], "cut short"),
     ],
@@ -236,12 +236,14 @@ def test_wrong_use_names_the_cause(scan, tmp_path):
             scan(SCRIPT, *paths, **options)
 
 
-def test_the_pre_commit_hook_is_the_command(tmp_path):
+@pytest.mark.parametrize(("name", "said"), [("tpucases-scan", "in 4 places"), ("tpucases-fix", "Rewrote 2 places")])
+def test_the_pre_commit_hook_is_the_command(tmp_path, name, said):
     from identify.identify import tags_from_filename
     from pre_commit.clientlib import load_manifest
 
-    (hook,) = load_manifest(str(Path(__file__).parents[2] / ".pre-commit-hooks.yaml"))
-    files = {"a.py": SCRIPT, "b.ipynb": notebook(SCRIPT), "c.md": SCRIPT}
+    hooks = load_manifest(str(Path(__file__).parents[2] / ".pre-commit-hooks.yaml"))
+    hook, code = next(one for one in hooks if one["id"] == name), SCRIPT + "tf.log"
+    files = {"a.py": code, "b.ipynb": notebook(code), "c.md": code}
     for name, text in files.items():
         (tmp_path / name).write_text(text)
     given = [name for name in files if tags_from_filename(name) & set(hook["types_or"])]
@@ -249,7 +251,7 @@ def test_the_pre_commit_hook_is_the_command(tmp_path):
     done = subprocess.run(
         [Path(sys.executable).with_name(command), *arguments, *given], cwd=tmp_path, capture_output=True, text=True
     )
-    assert (done.returncode, "in 2 places" in done.stdout) == (1, True)
+    assert (done.returncode, said in done.stdout) == (1, True)
 
 
 @pytest.mark.parametrize("magic", ["%%time", "%%writefile train.py"])

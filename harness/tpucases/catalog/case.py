@@ -34,7 +34,8 @@ Sign = Literal[
     "worker-lost",
     # A script uses a name that its release lacks.
     "tf1-name", "estimator-name", "tpu-name", "keras2-name", "legacy-optimizer-name", "lr-keyword", "jax-name",
-    "colab-tpu-name", "dropped-class", "one-metric", "lr-attribute", "backend-on-keras-tensor", "op-on-keras-tensor",
+    "colab-tpu-name", "dropped-class", "jnp-keyword",
+    "one-metric", "lr-attribute", "backend-on-keras-tensor", "op-on-keras-tensor",
     # Made-up data can provoke this case: by its values, the count of its records, or a guessed shape or type.
     "may-follow-values", "may-follow-count", "may-follow-shape", "may-follow-types",
     # How a script finds the TPU and starts it.

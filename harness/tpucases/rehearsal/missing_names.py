@@ -12,6 +12,8 @@ from .display import finding_as_text
 from .findings import Finding, finding
 
 STOPPED_THERE = "The run stopped there with"
+_IF_REACHED = " The script fails if it comes to this line."
+_IF_SET = " To read it fails, and to set it has no effect."
 
 
 def scanned(script: Path, python: Path, path: list[str], say: Callable[[str], None]) -> Scan | None:
@@ -41,7 +43,7 @@ def with_missing(answer: Rehearsal, missing: Sequence[Missing], stopped_at: Line
     lies_ahead = stopped_at and any(_lies_ahead(one, stopped_at) for one in others)
     answer = msgspec.structs.replace(answer, missing=list(missing))
     if not lies_ahead and len(others) == len(missing):
-        warnings = [_as_finding(one, " The script fails if it comes to this line.") for one in others]
+        warnings = [_as_finding(one, _IF_SET if one.kind == "attribute" else _IF_REACHED) for one in others]
         return msgspec.structs.replace(answer, warnings=[*answer.warnings, *warnings])
     found += map(_as_finding, others)
     notes = [*answer.notes, *filter(None, [answer.reason])]
@@ -51,12 +53,15 @@ def with_missing(answer: Rehearsal, missing: Sequence[Missing], stopped_at: Line
 def _lies_ahead(missing: Missing, stop: Line) -> bool:
     """One that the run has passed is there after all, as when a library has put it there."""
     is_later = (missing.cell or 0, missing.line) >= (stop.cell or 0, stop.line)
-    return missing.always_runs and missing.case is not None and missing.file == stop.file and is_later
+    is_fatal = missing.always_runs and missing.case is not None and missing.kind != "attribute"
+    return is_fatal and missing.file == stop.file and is_later
 
 
 def _is_about(found: Finding, missing: Missing) -> bool:
     """Python names a call's first line, which may be above that of its keyword."""
-    is_near = found.line == missing.line or (missing.kind == "keyword" and (found.line or 0) < missing.line)
+    is_near = found.line == missing.line or (
+        missing.kind in ("keyword", "argument") and (found.line or 0) < missing.line
+    )
     same = (found.file, found.cell) == (missing.file, missing.cell) and found.case in (missing.case, None)
     return same and is_near and found.name is None
 

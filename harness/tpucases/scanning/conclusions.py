@@ -40,7 +40,9 @@ def port_check(answer: Scan, files: Sequence[File], environment: Sequence[str]) 
     versions = answer.checked_against
     if not versions:
         return None
-    main = _main(list(versions), (".".join(one.parts) for file in files for use in file.uses for one in use.meanings))
+    main = _main(
+        list(versions), (".".join(one.parts) for file in files for use, _ in file.uses for one in use.meanings)
+    )
     if main.oldest_for_virtual_tpu.refusal(versions[main.name]):
         return None
     words = (

@@ -45,9 +45,11 @@ def _changes(answer: Scan) -> str:
 
 def _listed(missing: Sequence[Missing], width: int) -> Iterator[str]:
     """Advice and code are given once, under the first name that needs them."""
-    given = set()
+    given, sentences = set(), {}
     for one in missing:
-        yield f"{_place_of(one)}: {one.sentence()}" + (f" [{one.case}]" if one.case else "")
+        if (key := (one.name, one.kind, one.framework)) not in sentences:
+            sentences[key] = one.sentence()
+        yield f"{_place_of(one)}: {sentences[key]}" + (f" [{one.case}]" if one.case else "")
         if one.replacement and (one.name, one.replacement) not in given:
             yield wrapped(f"Instead: {one.replacement}", width, "    ")
         if one.code and one.code not in given:
@@ -57,7 +59,10 @@ def _listed(missing: Sequence[Missing], width: int) -> Iterator[str]:
 
 def _place_of(one: Missing | Fixed | Guarded | Unread) -> str:
     file = one.file.replace("\n", "\\n")
-    return ":".join(map(str, filter(None, [file, one.cell and f"cell {one.cell}", one.line, one.column])))
+    place = f"{file}:cell {one.cell}" if one.cell else file
+    return (
+        f"{place}:{one.line}:{one.column}" if one.line and one.column else f"{place}:{one.line}" if one.line else place
+    )
 
 
 def _how_to_run(answer: Scan, width: int) -> Iterator[str]:

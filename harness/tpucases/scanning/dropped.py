@@ -17,6 +17,7 @@ from .source.guards import Guard
 from .source.project import File
 from .source.uses import Use
 
+_KERAS2 = " Its models are Keras 2's, so install tf-keras too, and set TF_USE_LEGACY_KERAS=1."
 # By library, what is known of its version: a pin, or None for the newest. One that is not here is not checked.
 Versions = Mapping[str, Requirement | None]
 
@@ -50,10 +51,10 @@ class _Found(NamedTuple):
 
 
 def dropped_in(files: Sequence[File], versions: Versions) -> Iterator[Missing | Guarded]:
-    for file, use in ((one, use) for one in files for use in one.library_uses):
+    for file, use, spot in ((one, use, spot) for one in files for use, spots in one.library_uses for spot in spots):
         if not (found := _found(use, versions)):
             continue
-        library, last, (cell, line, column) = found.name.partition(".")[0], found.gone.last_version, use.place
+        library, last, (cell, line, column) = found.name.partition(".")[0], found.gone.last_version, use.place_in(spot)
         if found.is_guarded:
             yield Guarded(found.name, file.name, line, column, cell)
             continue
@@ -64,7 +65,8 @@ def dropped_in(files: Sequence[File], versions: Versions) -> Iterator[Missing | 
             version=found.version,
             last_version=last,
             first_version=None,
-            replacement=f"`{library}=={last}` in your requirements. Later releases have only PyTorch's classes.",
+            replacement=f"`{library}=={last}` in your requirements. Later releases have only PyTorch's classes."
+            + _KERAS2 * ("flax" not in found.name.lower()),
             replacement_is_tested=False,
             code=None,
             case=explaining("dropped-class").id,
@@ -72,7 +74,7 @@ def dropped_in(files: Sequence[File], versions: Versions) -> Iterator[Missing | 
             line=line,
             column=column,
             cell=cell,
-            always_runs=use.always_runs,
+            always_runs=spot[1],
         )
         yield msgspec.structs.replace(missing, **UNUSED) if use.unused else missing
 

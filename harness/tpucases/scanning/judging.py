@@ -1,6 +1,7 @@
 """Check the uses in the user's files against a release."""
 
 import functools
+import itertools
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
@@ -14,7 +15,7 @@ from .releases.targets import Target
 from .result import Guarded, Missing
 from .source.guards import Guard
 from .source.project import File, Group
-from .source.uses import ANY, Use
+from .source.uses import ANY, Spot, Use
 
 UNUSED = {"replacement": "Delete this import, which nothing uses.", "replacement_is_tested": True, "code": None}
 
@@ -50,23 +51,20 @@ class Demands:
     """All that the code demands of one framework, each with the places that do so."""
 
     def __init__(self) -> None:
-        self.uses: dict[Demand, list[tuple[File, Use]]] = {}
+        self.uses: dict[Demand, list[tuple[File, Use, list[Spot]]]] = {}
 
     def judged(self, target: Target) -> Iterator[Missing | Guarded]:
         described = functools.cache(lambda lack, names: msgspec.structs.asdict(absence(lack, names)))
         for demand, uses in self.uses.items():
             names = target(demand.group.legacy_keras)
-            found = demand.lacks(names)
-            for file, use in uses if found else ():
-                places = dict(use.keywords or ())
-                for lack in found:
-                    place = places.get(lack.keyword or "", use.place)
-                    where = {"file": file.name, "line": place.line, "column": place.column, "cell": place.cell}
-                    if demand.is_ready_for(lack):
-                        yield Guarded(lack.name, **where)  # type: ignore[arg-type]
+            for lack, (file, use, spots) in itertools.product(demand.lacks(names), uses):
+                about = None if demand.is_ready_for(lack) else described(lack, names) | (UNUSED if use.unused else {})
+                for spot in spots:
+                    cell, line, column = use.place_in(spot, lack.keyword)
+                    if about:
+                        yield Missing(**about, file=file.name, line=line, column=column, cell=cell, always_runs=spot[1])
                     else:
-                        about = described(lack, names) | (UNUSED if use.unused else {})
-                        yield Missing(**about, **where, always_runs=use.always_runs)  # type: ignore[arg-type]
+                        yield Guarded(lack.name, file.name, line, column, cell)
 
     def are_met(self, target: Target, with_tf_keras: bool = False) -> bool:
         """`with_tf_keras` also puts `import tf_keras as keras` in place of `import keras`."""
@@ -95,11 +93,6 @@ class Demands:
         return {(name, keyword) for one in self.uses for name in one.names() for keyword in one.need.keywords or ()}
 
 
-def demand_of(use: Use, file: File) -> Demand:
-    keywords = None if use.keywords is None else tuple([keyword for keyword, _ in use.keywords])
-    return Demand(Need(use.meanings, use.is_new, keywords, use.refused), use.guard, file.group)
-
-
 class Judge:
     """Keras comes with either framework. If both are `chosen`, it goes with the one that its file's group uses."""
 
@@ -111,10 +104,10 @@ class Judge:
 
     def demands(self) -> dict[str, Demands]:
         """By framework."""
-        uses: dict[Demand, list[tuple[File, Use]]] = {}
+        uses: dict[Demand, list[tuple[File, Use, list[Spot]]]] = {}
         for file in self._files:
-            for use in file.uses:
-                uses.setdefault(demand_of(use, file), []).append((file, use))
+            for use, spots in file.uses:
+                uses.setdefault(_demand_of(use, file), []).append((file, use, spots))
         found: dict[str, Demands] = {}
         for demand, places in uses.items():
             if framework := self._framework_of(demand):
@@ -123,7 +116,7 @@ class Judge:
 
     def unexpected(self, use: Use, file: File) -> tuple[list[Lack], Names | None]:
         """What the chosen release lacks, and the code is not ready for."""
-        return self._unexpected(demand_of(use, file))
+        return self._unexpected(_demand_of(use, file))
 
     def _find_unexpected(self, demand: Demand) -> tuple[list[Lack], Names | None]:
         target = self.chosen.get(self._framework_of(demand) or "")
@@ -139,8 +132,12 @@ class Judge:
         return self._keras_with or ("jax" if uses_jax else "tensorflow")
 
 
+def _demand_of(use: Use, file: File) -> Demand:
+    return Demand(Need(use.meanings, use.is_new, use.keywords, use.refused), use.guard, file.group)
+
+
 def _roots_of(group: Group) -> set[str]:
-    meanings = {use.meanings for file in group.files for use in file.uses}
+    meanings = {use.meanings for file in group.files for use, _ in file.uses}
     return {meaning.parts[0] for some in meanings for meaning in known(some)}
 
 

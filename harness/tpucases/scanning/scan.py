@@ -96,7 +96,7 @@ def scan_with(
         return _scan_files(project.files, against)
     from .fixing.fixing import Fixing  # a plain scan need not wait for it
 
-    fixing = Fixing(project, Judge(project.files, against.chosen), against.libraries)
+    fixing = Fixing(project, Judge(project.files, against.chosen), against.libraries, writes=fix)
     fixing.run()
     answer, patch = _scan_files(project.files, against), fixing.patch() if diff else None
     environment = ["--python", os.fspath(python)] if python else [word for pin in pins for word in ("--with", pin)]

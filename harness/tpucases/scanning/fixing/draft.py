@@ -1,16 +1,16 @@
 """One round of changes to one program: what each use needs, and the changes that have been accepted so far."""
 
 import ast
+import functools
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from ..releases.absences import written
 from ..releases.lookup import Lack
 from ..releases.table import Names
 from ..source.uses import Place, ProgramReader, Site, Use
 from .calls import call_edits, keyword_edits
 from .edits import Code, Edit, Edits, UnsafeError
-from .plans import Plan, note_for, plan_for
+from .plans import Plan, plan_for
 from .stored import Stored
 
 
@@ -34,20 +34,28 @@ class Draft:
         self.reader, self.scopes, self.facts = reader, reader.resolver.scopes, facts
         self._stored, self._edits = stored, edits
         self._codes = {part.cell: Code(part) for part in reader.parts}
+        self._plans = functools.cache(self._find_plans)
+        self._is_imported = functools.cache(
+            lambda word: all(one.imported for one in self.scopes.bindings_of.get(word, ()))
+        )
         self.mended: list[Mended] = []
 
     def lacks(self, site: Site) -> tuple[list[Lack], Names | None]:
-        """A name that was imported is reported only at its import, but its own call may need a change too."""
-        use, word = site.use, getattr(site.start, "id", "")
-        if not use.is_new and all(one.imported for one in self.scopes.bindings_of.get(word, ())):
-            use = use._replace(is_new=True)
-        return self.facts.lacks(use)
+        return self.facts.lacks(self._use_at(site))
 
     def plans(self, site: Site) -> list[Plan]:
+        return self._plans(self._use_at(site))
+
+    def _use_at(self, site: Site) -> Use:
+        """A name that was imported is reported only at its import, but its own call may need a change too."""
+        use = site.use
+        return use if use.is_new or not self._is_imported(getattr(site.start, "id", "")) else use._replace(is_new=True)
+
+    def _find_plans(self, use: Use) -> list[Plan]:
         """What may mean several things gets no new name."""
-        lacks, names = self.lacks(site)
+        lacks, names = self.facts.lacks(use)
         found = [plan for lack in lacks if names and (plan := plan_for(lack, names))]
-        return [plan for plan in found if not plan.new or len(site.use.meanings) == 1 or plan.lack.meaning.by_star]
+        return [plan for plan in found if not plan.new or len(use.meanings) == 1 or plan.lack.meaning.by_star]
 
     def argument_edits(self, site: Site, plan: Plan) -> list[Edit]:
         code, keyword = self.code_at(site), plan.lack.keyword
@@ -64,11 +72,16 @@ class Draft:
         self._edits.add(edits)
         self.mended += mended
 
+    def close(self) -> None:
+        self.reader.resolver.close()
+        vars(self.reader).clear()
+        vars(self).clear()
+
     def code_at(self, site: Site) -> Code:
-        return self._codes[site.use.place.cell]
+        return self._codes[site.spot[0]]
 
     def code_of(self, node: ast.AST) -> Code:
-        return self._codes[self.reader.context(node)[0].cell]
+        return self._codes[self.reader.part_of(node).cell]
 
     def _is_in_a_string(self, node: ast.AST | None) -> bool:
         """Before Python 3.12, an f-string takes no quotes like its own, and its places may be wrong."""
@@ -78,12 +91,5 @@ class Draft:
 
 
 def mended_by(plan: Plan, site: Site) -> Mended:
-    places, to = dict(site.use.keywords or ()), plan.rewrite.to
-    if plan.new:
-        now = written(".".join(plan.new[0]))
-    elif plan.rewrite.by:
-        now = "a list" if plan.lack.keyword in places else plan.rewrite.by
-    else:
-        now = f"{to}=" if to and plan.lack.keyword else to
-    place = places.get(plan.lack.keyword or "", site.use.place)
-    return Mended(plan.lack.name, place, now, note_for(plan, tuple(places)))
+    name, now, note = plan.description(site.use.keywords or ())
+    return Mended(name, site.use.place_in(site.spot, plan.lack.keyword), now, note)

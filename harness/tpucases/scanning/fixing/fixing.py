@@ -37,7 +37,8 @@ class Rewritten(NamedTuple):
 class Fixing:
     """The project then describes the files as they are after the changes."""
 
-    def __init__(self, project: Project, judge: Judge, libraries: Versions) -> None:
+    def __init__(self, project: Project, judge: Judge, libraries: Versions, writes: bool) -> None:
+        self._writes = writes
         self._project, self._judge, self._libraries = project, judge, libraries
         self.rewritten: dict[File, Rewritten] = {}
         self.notes: list[str] = []
@@ -55,10 +56,9 @@ class Fixing:
                     changed.append((file, reading))
             for file, reading in changed:
                 self._project.take(file, reading)
-            if changed:
-                self._project.link()
-            groups = {file.group for file, _ in changed if len(file.group.files) > 1}
-            waiting = [file for file in self._project.files if file.group in groups and self._may_change(file)]
+            groups = {file.group for file, _ in changed}
+            self._project.link(files := [file for file in self._project.files if file.group in groups])
+            waiting = [file for file in files if len(file.group.files) > 1 and self._may_change(file)]
 
     def fixed(self) -> list[Fixed]:
         each = (self.rewritten[file].fixed for file in self._project.files if file in self.rewritten)
@@ -91,12 +91,14 @@ class Fixing:
 
     def _may_change(self, file: File) -> bool:
         uses = [*file.uses, *file.library_uses]
-        if not any(self._has_plan(file, use) for use in uses):
+        if not any(self._has_plan(file, use) for use, _ in uses):
             return False
         if not file.is_named:
             why = "you did not name it. Name it too, or its folder"
-        elif not os.access(file.path, os.W_OK) or not file.path.is_file():
-            why = "it cannot be written"
+        elif not file.path.is_file():
+            why = "it is no regular file"
+        elif self._writes and not (os.access(file.path, os.W_OK) and file.path.stat().st_mode & 0o222):
+            why = "it is read-only"
         else:
             return True
         if (note := f"{file.name} was not rewritten, as {why}.") not in self.notes:
@@ -116,14 +118,16 @@ class Fixing:
         else:
             done = Rewritten(data := read_bytes(file.path), data, [], [])
         (reading, readers), last = self._project.read(file, done.after), None
-        facts = Facts(functools.partial(self._lacks, file), functools.partial(self._dropped, file), file.may_lend)
+        facts = Facts(
+            functools.cache(functools.partial(self._lacks, file)), functools.partial(self._dropped, file), file.may_lend
+        )
         while readers and len(done.rounds) < _MOST_ROUNDS:
             stored, edits = Stored(done.after, is_notebook(file.path)), Edits()
             mended = []
             while readers:  # each tree is let go before the next is made
                 rewrite(draft := Draft(readers.pop(), facts, stored, edits))
                 mended += draft.mended
-                del draft
+                draft.close()
             if not edits.by_code:
                 break
             data, unread = stored.edited(edits.by_code), len(reading.unread)

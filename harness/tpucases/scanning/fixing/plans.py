@@ -1,11 +1,11 @@
 """What to write in place of a name that a release lacks: from the table of advice, or else from that of moves."""
 
+import dataclasses
 import functools
-from typing import NamedTuple
 
 from ...advice import Rewrite, advice_for_name
 from ..full_names import KERAS_TENSOR, keras_root, plainly
-from ..releases.absences import has_all, recorded_move
+from ..releases.absences import has_all, recorded_move, written
 from ..releases.lookup import Lack
 from ..releases.moves import REQUIRED, Move
 from ..releases.table import Names
@@ -13,7 +13,8 @@ from ..releases.table import Names
 Parts = tuple[str, ...]
 
 
-class Plan(NamedTuple):
+@dataclasses.dataclass(frozen=True, eq=False)
+class Plan:
     lack: Lack
     rewrite: Rewrite
     names: Names
@@ -24,6 +25,20 @@ class Plan(NamedTuple):
     def is_plain(self) -> bool:
         """Whether it holds however the name is used."""
         return self.rewrite.arguments is None
+
+    @functools.lru_cache(maxsize=2**12)  # noqa: B019 - a plan is kept anyway
+    def description(self, keywords: Parts) -> tuple[str, str, str | None]:
+        """For a call with these keywords: the old name, what takes its place, and all that behaves differently."""
+        rewrite = self.rewrite
+        if self.new:
+            now = written(".".join(self.new[0]))
+        else:
+            now = f"{rewrite.to}=" if rewrite.to and self.lack.kind == "keyword" else rewrite.to
+        notes = [rewrite.note, *(note for word, note in rewrite.notes.items() if word in keywords)]
+        for word, (old, new) in self.move.defaults.items() if self.move else ():
+            today = "and now it must be given" if new == REQUIRED else f"and is now {new}"
+            notes += [] if word in keywords else [f"The default of `{word}` was {old}, {today}."]
+        return self.lack.name, now, " ".join(filter(None, notes)) or None
 
 
 @functools.lru_cache(maxsize=2**12)
@@ -38,7 +53,7 @@ def plan_for(lack: Lack, names: Names) -> Plan | None:
     else:
         return None if advice else _of_an_attribute(lack, names)
     new = _ways_to(tuple(plan.rewrite.to.split(".")), lack.meaning.parts, names)
-    return plan._replace(new=new) if new else None
+    return dataclasses.replace(plan, new=new) if new else None
 
 
 def _of_an_attribute(lack: Lack, names: Names) -> Plan | None:
@@ -49,7 +64,7 @@ def _of_an_attribute(lack: Lack, names: Names) -> Plan | None:
     plan = plan_for(lack._replace(meaning=lack.meaning._replace(parts=tuple(owner))), names)
     ways = [(*way, attribute) for way in plan.new] if plan and plan.is_plain else []
     new = tuple(way for way in ways if names.find(way).lacking is None)
-    return plan._replace(lack=lack, new=new, move=None) if plan and new else None
+    return dataclasses.replace(plan, lack=lack, new=new, move=None) if plan and new else None
 
 
 def _holds(needs: Parts, names: Names) -> bool:
@@ -75,12 +90,3 @@ def _note_on(new: str) -> str:
     """A layer that had several old names behaves as differently under each."""
     advice = advice_for_name(f"keras.layers.experimental.preprocessing.{new.rpartition('.')[2]}")
     return advice.rewrite.note if advice and advice.rewrite and ".layers." in new else ""
-
-
-def note_for(plan: Plan, keywords: Parts) -> str | None:
-    """All that behaves differently, for a call with these keywords."""
-    notes = [plan.rewrite.note, *(note for keyword, note in plan.rewrite.notes.items() if keyword in keywords)]
-    for keyword, (old, new) in plan.move.defaults.items() if plan.move else ():
-        now = "and now it must be given" if new == REQUIRED else f"and is now {new}"
-        notes += [] if keyword in keywords else [f"The default of `{keyword}` was {old}, {now}."]
-    return " ".join(filter(None, notes)) or None

@@ -33,7 +33,7 @@ class Speller:
         self._only_means = functools.cache(self._find_meaning)
 
     def spell(self, site: Site, plan: Plan) -> Spelling:
-        start, old, place = site.start, plan.lack.meaning.parts, site.use.place
+        start, old, place = site.start, plan.lack.meaning.parts, site.use.place_in(site.spot)
         if not isinstance(start, ast.Name):
             raise UnsafeError
         own = _Visible(start.id, old[: len(old) - _attributes_after(start, site.node)], (0, 0))

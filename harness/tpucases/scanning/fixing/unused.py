@@ -29,7 +29,7 @@ class Deletions:
                 continue
             if self.freed.issuperset(self._draft.reader.readers_of(alias)):
                 homes[alias] = (word,) if dot and self._needs_package(word) else ()
-                mended.append(Mended(name, site.use.place, "", self._note_on(name)))
+                mended.append(Mended(name, site.use.place_in(site.spot), "", self._note_on(name)))
         if homes:
             with contextlib.suppress(UnsafeError):
                 code, is_needed = self._draft.code_at(sites[0]), self._is_last_of_block(statement)

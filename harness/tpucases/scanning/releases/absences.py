@@ -129,6 +129,8 @@ def _sign(name: str, lack: Lack, names: Names, is_known: bool, is_newer: bool) -
         return "one-metric" if name.endswith("metrics=)") else "lr-attribute"
     if root == "tensorflow_addons":
         return "broken-addons" if "keras.src.engine" in names.release.broken.get(root, "") else None
+    if name.startswith("jax.numpy.") and lack.keyword and is_known and not is_newer:
+        return "jnp-keyword"
     if root == "jax":
         return "colab-tpu-name" if "colab_tpu" in name else None if is_newer else "jax-name"
     if root == "keras":

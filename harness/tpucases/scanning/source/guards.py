@@ -5,6 +5,7 @@ import builtins
 import enum
 import re
 from collections.abc import Callable, Iterator, Sequence
+from typing import Any
 
 from .scopes import Binding, Scopes
 
@@ -31,6 +32,8 @@ class Guard(enum.IntFlag):
     KEYWORDS = 2
     ALL = 3
 
+    __hash__ = int.__hash__  # Enum's own is slow
+
 
 class Guards:
     """`is_followed` tells whether an expression stands for something of a framework or of another file of the user's.
@@ -42,14 +45,15 @@ class Guards:
         self._scopes, self._is_followed, self._is_others_flag = scopes, is_followed, is_others_flag
         self._of_node: dict[ast.AST, Guard] = {scopes.root: Guard.NONE}
         self._of_children: dict[ast.AST, dict[ast.AST, Guard]] = {}
+        self._tests: dict[tuple[ast.AST, int], bool] = {}
         self._flags: dict[int, bool] = {}
         futures = [node for node in scopes.imports if isinstance(node, ast.ImportFrom) and node.module == "__future__"]
         self._lazy_annotations = any(alias.name == "annotations" for node in futures for alias in node.names)
 
     def of(self, node: ast.AST) -> Guard:
         parents = self._scopes.parents
-        while type(parents.get(node)) in _PLAIN:
-            node = parents[node]
+        while type(parent := parents.get(node)) in _PLAIN:
+            node = parent  # type: ignore[assignment]
         if node not in self._of_node:
             self._of_node[node] = Guard.NONE  # for a function that calls itself
             parent = parents[node]
@@ -65,7 +69,8 @@ class Guards:
     def _guarded_children(self, parent: ast.AST) -> Iterator[tuple[ast.AST, Guard]]:
         for block in (getattr(parent, field, None) for field in ("body", "orelse")):
             if isinstance(block, list):
-                leaves = next((at for at, one in enumerate(block) if self._leaves_on_a_test(one)), len(block))
+                tests = (at for at, one in enumerate(block[:-1]) if type(one) in (ast.If, ast.Try))
+                leaves = next((at for at in tests if self._leaves_on_a_test(block[at])), len(block))
                 yield from ((one, Guard.ALL) for one in block[leaves + 1 :])
         guard, children = self._guard(parent)
         yield from ((child, guard) for child in children if guard)
@@ -134,7 +139,9 @@ class Guards:
         """Whether it asks for a version or a name, itself or through a flag."""
         if isinstance(expression, ast.Constant):
             return not expression.value and not isinstance(self._scopes.parents[expression], ast.BoolOp)  # `if False:`
-        return any(self._asks(node, steps) for node in ast.walk(expression))
+        if (expression, steps) not in self._tests:
+            self._tests[expression, steps] = any(self._asks(node, steps) for node in _walk(expression))
+        return self._tests[expression, steps]
 
     def _asks(self, node: ast.AST, steps: int) -> bool:
         if isinstance(node, ast.Call):
@@ -184,6 +191,18 @@ class Guards:
         if isinstance(value, ast.Constant):
             return isinstance(value.value, bool) and self._stands_under_guard(value)
         return self._is_test(value, steps)
+
+
+def _walk(expression: ast.AST) -> Iterator[ast.AST]:
+    """Its names and calls. `ast.walk` takes three times as long."""
+    waiting: list[Any] = [expression]
+    for node in waiting:  # it grows
+        if type(node) in (ast.Name, ast.Attribute, ast.Call):
+            yield node
+        if type(node) is list:
+            waiting += node
+        elif type(node) not in (ast.Name, ast.Constant) and isinstance(node, ast.AST):
+            waiting += vars(node).values()
 
 
 def _catching(kinds: Sequence[ast.expr | None]) -> Guard:

@@ -19,6 +19,7 @@ class Modules:
         self._roots = roots
         self._given = [path for path in given if path.is_dir()]
         self._folders = functools.cache(self._import_path)
+        self._entries = functools.cache(_entries)
         self.find = functools.cache(self._find)
 
     def _import_path(self, folder: Path) -> list[Path]:
@@ -42,6 +43,8 @@ class Modules:
             folders = self._folders(file.parent)
         hides = not package and name in PACKAGES  # which a module inside a package, or a bare folder, cannot do
         for folder in folders:
+            if self._entries(folder).isdisjoint((name, f"{name}.py")):
+                continue
             for path in (folder / name / "__init__.py", folder / f"{name}.py", *([] if hides else [folder / name])):
                 is_module = os.path.isfile(path) if path.suffix else os.path.isdir(path)
                 if is_module and not (hides and (path == file or os.path.isfile(folder / "__init__.py"))):
@@ -55,6 +58,13 @@ class Modules:
                 return
             if path.suffix == ".py":
                 yield path, count
+
+
+def _entries(folder: Path) -> set[str]:
+    try:
+        return set(os.listdir(folder))
+    except OSError:
+        return set()
 
 
 def _above(folder: Path) -> Path:

@@ -20,7 +20,7 @@ from .guards import Guard
 from .modules import PACKAGES, Modules
 from .parsing import TOO_DEEP, parse
 from .resolving import Resolver
-from .uses import ANY, Program, ProgramReader, Use, settings
+from .uses import ANY, Program, ProgramReader, Spot, Use, settings
 
 _SUFFIXES = (".py", ".ipynb")
 _NOT_THE_USERS = {"__pycache__", "site-packages", "dist-packages", "node_modules"}
@@ -52,8 +52,8 @@ class File:
     is_imported: bool = False
     programs: list[Program] = field(default_factory=list)
     unread: list[Unread] = field(default_factory=list)
-    uses: list[Use] = field(default_factory=list)  # of a framework's names
-    library_uses: list[Use] = field(default_factory=list)  # of those of Transformers and diffusers
+    uses: list[tuple[Use, list[Spot]]] = field(default_factory=list)  # of a framework's names
+    library_uses: list[tuple[Use, list[Spot]]] = field(default_factory=list)  # of those of Transformers and diffusers
     lent: set[str] = field(default_factory=set)  # the names that other files take from it
     group: Group = field(init=False)
 
@@ -108,9 +108,9 @@ class Project:
         with no_collections():
             while done < len(self.files):  # the modules that they import come after them
                 waiting, done = [file for file in self.files[done:] if not file.unread], len(self.files)
-                for file, reading in zip(waiting, each("Read", lambda file: self.read(file)[0], waiting), strict=True):
+                for file, reading in zip(waiting, each("Read", self._read_only, waiting), strict=True):
                     self.take(file, reading)
-            self.link()
+            self.link(self.files)
 
     def read(self, file: File, data: bytes | None = None) -> tuple[Reading, list[ProgramReader]]:
         """`data` stands for what the file holds. The readers keep its trees."""
@@ -132,6 +132,12 @@ class Project:
             reading.unread.append(Unread(str(error), file.name))
         return reading, readers
 
+    def _read_only(self, file: File) -> Reading:
+        reading, readers = self.read(file)
+        for reader in readers:
+            reader.resolver.close()
+        return reading
+
     def take(self, file: File, reading: Reading) -> None:
         file.programs, file.unread = reading.programs, reading.unread
         for name, value in reading.settings:
@@ -145,24 +151,24 @@ class Project:
                 other.is_imported |= other is not file
                 _unite(file.group, other.group)
 
-    def link(self) -> None:
-        """Follow each file's names through the others. It is done again after a file has changed."""
+    def link(self, files: Sequence[File]) -> None:
+        """Follow the names of these whole groups through their other files. It is done again after one has changed."""
         self._followed.cache_clear()
-        for file in self.files:
+        for file in files:
             file.uses, file.library_uses, file.lent = [], [], set()
             file.group.patched, file.group.imported, file.group.starred = set(), set(), set()
-        for file in self.files:
+        for file in files:
             for program in file.programs:
                 file.group.starred |= program.starred
-                for use in program.uses:
+                for use, spots in program.uses.items():
                     of_framework, of_library = self.followed(file, use)
                     if of_framework:
-                        file.uses.append(of_framework)
+                        file.uses.append((of_framework, spots))
                     if of_library:
-                        file.library_uses.append(of_library)
+                        file.library_uses.append((of_library, spots))
                 for one in (one for patch in program.patches for one in self._followed(file, patch, _STEPS)):
                     file.group.patched.update([plainly(".".join(one.parts)), f"{ANY}.{one.parts[-1]}"])
-            imports = (meaning.parts for use in file.uses if use.is_import for meaning in use.meanings)
+            imports = (meaning.parts for use, _ in file.uses if use.is_import for meaning in use.meanings)
             file.group.imported.update(parts[:count] for parts in imports for count in range(2, len(parts) + 1))
 
     def followed(self, file: File, use: Use) -> tuple[Use | None, Use | None]:

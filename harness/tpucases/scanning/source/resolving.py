@@ -29,8 +29,15 @@ class Resolver:
         self.definitions, self._depth = Definitions(self.scopes), 0
         self._known: dict[object, Meanings | None] = {}
         self._later: dict[int, list[Meanings | None]] = {}
+        self._constants: dict[str, Meanings] = {}
         self.stars = OTHER
         self.stars = joined(self._of_binding(star) or OTHER for star in self.scopes.stars)
+        self._constants = self._find_constants()
+
+    def close(self) -> None:
+        """Its parts refer to one another, and to search a whole tree for such cycles takes as long as parsing it."""
+        for part in (self.scopes, self.guards, self.definitions, self):
+            vars(part).clear()
 
     def exports(self) -> dict[str, Meanings]:
         """What a function or a class makes is under its name and CALL, and an item of that under `_item`'s name."""
@@ -50,7 +57,19 @@ class Resolver:
     def flags(self) -> set[str]:
         return {name for name, reach in self.scopes.exports() if self.guards.is_flag(reach.bindings)}
 
+    def _find_constants(self) -> dict[str, Meanings]:
+        """The words that mean the same wherever they stand, as most imports do."""
+        found = dict.fromkeys(() if self.scopes.stars else self.scopes.mentions, OTHER)
+        for word, (first, *others) in self.scopes.bindings_of.items():
+            if first.imported and not others and self.scopes.parents[first.node] is self.scopes.root:
+                found[word] = self._of_binding(first) or OTHER
+            else:
+                found.pop(word, None)
+        return found
+
     def of(self, node: ast.AST) -> Meanings:
+        if type(node) is ast.Name and node.id in self._constants:
+            return self._constants[node.id]
         return self._or_none(node) or OTHER
 
     def _or_none(self, node: ast.AST) -> Meanings | None:

@@ -13,20 +13,28 @@ _LOOPS = (ast.For, ast.AsyncFor, ast.While)
 # A statement in one of these may not run.
 _CONDITIONAL = (ast.If, *_LOOPS, ast.ExceptHandler, ast.match_case)
 _MOST_BINDINGS = 50
-# What binds no name and opens no scope, and its fields that hold more code.
+# What binds no name itself and opens no scope, and its fields that hold more code, in the order in which they run.
 _PARTS: dict[type, tuple[str, ...]] = {
-    ast.Constant: (),
-    ast.Slice: ("lower", "upper", "step"),
     **dict.fromkeys((ast.keyword, ast.Starred, ast.FormattedValue, ast.Expr, ast.Return), ("value",)),
     **dict.fromkeys((ast.Tuple, ast.List, ast.Set), ("elts",)),
     **dict.fromkeys((ast.BoolOp, ast.JoinedStr), ("values",)),
+    **dict.fromkeys((ast.If, ast.IfExp, ast.While), ("test", "body", "orelse")),
     ast.Call: ("func", "args", "keywords"),
     ast.BinOp: ("left", "right"),
     ast.UnaryOp: ("operand",),
     ast.Compare: ("left", "comparators"),
     ast.Subscript: ("value", "slice"),
+    ast.Slice: ("lower", "upper", "step"),
     ast.Dict: ("keys", "values"),
+    ast.Assign: ("value", "targets"),
+    ast.AugAssign: ("value", "target"),
+    ast.For: ("iter", "target", "body", "orelse"),
+    ast.With: ("items", "body"),
+    ast.withitem: ("context_expr", "optional_vars"),
+    ast.Raise: ("exc", "cause"),
+    ast.Assert: ("test", "msg"),
 }
+_LAST_FIRST = {kind: fields[::-1] for kind, fields in _PARTS.items()}
 _SPECIAL_TARGETS = {ast.AnnAssign, ast.NamedExpr}
 
 
@@ -52,13 +60,13 @@ class Scopes(checker.Checker):  # type: ignore[misc]
         self.stars: list[Binding] = []
         self.loads: dict[ast.Name, tuple[Any, ...]] = {}  # with the scopes around each
         self.stores: dict[str, list[Binding]] = {}  # of attributes, whoever has them
+        self.opened: list[ast.expr] = []  # what has its `__dict__` read
         self.ends: dict[ast.AST, list[ast.AST]] = {}  # by function, each `return` and `yield`
         self.from_outside: dict[str, list[Binding]] = {}  # what another scope binds, as through `global`
         self._bindings: dict[tuple[int, str], list[Binding]] = collections.defaultdict(list)
         self._declared: set[tuple[int, str]] = set()
         self._order: dict[ast.AST, int] = {}
         self._functions: dict[int, ast.AST] = {}  # by their scope
-        self._stack: tuple[Any, ...] = ()
         self._branches: dict[ast.AST, dict[ast.AST, int]] = {}
         super().__init__(tree, withDoctest=False)
         self._module = id(self.deadScopes[-1])
@@ -129,34 +137,39 @@ class Scopes(checker.Checker):  # type: ignore[misc]
 
     def handleNode(self, node: ast.AST | None, parent: ast.AST) -> None:
         """Most expressions bind nothing, and Pyflakes's checks of them would take most of the time."""
-        parents = self.parents
-        waiting: list[tuple[Any, ast.AST]] = [(node, parent)]
-        for child, parent in waiting:
-            if child is None:
-                continue
-            parents[child], kind = parent, type(child)
+        parents, order, loads, scopes = self.parents, self._order, self.loads, tuple(self.scopeStack)
+        parents[node] = parent  # type: ignore[index]
+        waiting: list[Any] = [node]
+        while waiting:
+            child = waiting.pop()
+            kind = type(child)
             if kind is ast.Name and type(child.ctx) is not ast.Store:
-                self.handleNodeLoad(child)
+                loads[child], order[child] = scopes, len(order)
             elif kind is ast.Attribute:
                 if type(child.ctx) is ast.Store:
                     self.stores.setdefault(child.attr, []).append(Binding(child, None))
-                waiting.append((child.value, child))
-            elif (fields := _PARTS.get(kind)) is not None:
+                elif child.attr == "__dict__":
+                    self.opened.append(child.value)
+                parents[child.value] = child
+                waiting.append(child.value)
+            elif kind is ast.Constant or child is None:
+                continue
+            elif fields := _LAST_FIRST.get(kind):
                 if kind is ast.Return:
                     self._note_end(child)
                 for field in fields:
                     part = getattr(child, field)
-                    waiting += [(one, child) for one in part] if type(part) is list else [(part, child)]
-            elif kind is ast.Assign:
-                for part in (child.value, *child.targets):
-                    self.handleNode(part, child)
-            elif kind is ast.arg or (kind is ast.Name and type(parent) not in _SPECIAL_TARGETS):
+                    for one in reversed(part) if type(part) is list else (part,):
+                        parents[one] = child
+                        waiting.append(one)
+            elif kind is ast.arg or (kind is ast.Name and type(parents[child]) not in _SPECIAL_TARGETS):
                 self._bind(child.arg if kind is ast.arg else child.id, Binding(child, None))
             else:
                 if kind is ast.Yield or kind is ast.YieldFrom:
                     self._note_end(child)
                 parents.update(dict.fromkeys(getattr(child, "generators", ()), child))  # it may pass over these
-                super().handleNode(child, parent)
+                super().handleNode(child, parents[child])
+        parents.pop(None, None)  # type: ignore[call-overload]
 
     def _note_end(self, node: ast.AST) -> None:
         if function := self._functions.get(id(self.scope)):
@@ -169,15 +182,6 @@ class Scopes(checker.Checker):  # type: ignore[misc]
         """Python evaluates a `type` statement, and the bound of a type parameter, only on demand."""
 
     TYPEVAR = PARAMSPEC = TYPEVARTUPLE = TYPEALIAS
-
-    def AUGASSIGN(self, node: ast.AugAssign) -> None:
-        self.handleNode(node.value, node)
-        self.handleNode(node.target, node)
-
-    def handleNodeLoad(self, node: ast.Name, *_: object) -> None:
-        if len(self._stack) != len(self.scopeStack) or self._stack[-1] is not self.scopeStack[-1]:
-            self._stack = tuple(self.scopeStack)
-        self.loads[node], self._order[node] = self._stack, len(self._order)
 
     def addBinding(self, node: ast.AST | None, value: Any) -> None:
         if node is None or isinstance(value, checker.Annotation):

@@ -1,11 +1,12 @@
 """Which expressions are Keras tensors: the placeholders of which a functional model is built."""
 
 import ast
+import functools
 import re
 from collections.abc import Iterable
 
 from ...advice import is_listed
-from ..full_names import CALL, KERAS_TENSOR, plainly
+from ..full_names import CALL, KERAS_TENSOR, Meanings, plainly
 from .resolving import Resolver
 
 _INPUT = re.compile(r"keras(\.layers)?\.Input")
@@ -31,20 +32,21 @@ class Tensors:
         self._resolver, self._scopes, self._definitions = resolver, resolver.scopes, resolver.definitions
         self._known: dict[ast.AST, bool] = {}
         self._depth = 0
-        self._is_prepared = False
+        self._was_too_deep = self._is_prepared = False
 
     def is_given_one(self, call: ast.Call) -> bool:
-        if not self._is_prepared:
-            self._is_prepared = True
+        found = self._takes_one(call)
+        if self._was_too_deep and not self._is_prepared:
+            self._known, self._is_prepared = {}, True
             for name in self._scopes.loads:  # in order, so that a long model needs no deep recursion
-                if isinstance(self._scopes.parents[name], ast.Call):
-                    self._is_one(name)
-        return self._takes_one(call)
+                self._is_one(name)
+            return self._takes_one(call)
+        return found
 
     def _takes_one(self, call: ast.Call) -> bool:
-        given = map(self._definitions.value_of, [*call.args, *(one.value for one in call.keywords)])
-        listed = (element for one in given if isinstance(one, (ast.List, ast.Tuple)) for element in one.elts)
-        return self._any([*call.args, *(one.value for one in call.keywords)]) or self._any(listed)
+        given = [*call.args, *[one.value for one in call.keywords]]
+        values = map(self._definitions.value_of, given)
+        return self._any(given) or any(isinstance(one, (ast.List, ast.Tuple)) and self._any(one.elts) for one in values)
 
     def _any(self, nodes: Iterable[ast.AST]) -> bool:
         return any(map(self._is_one, nodes))
@@ -52,6 +54,7 @@ class Tensors:
     def _is_one(self, node: ast.AST) -> bool:
         if node not in self._known:
             if self._depth > _DEEPEST:
+                self._was_too_deep = True
                 return False
             self._known[node] = False  # for a name that is defined by itself
             self._depth += 1
@@ -97,4 +100,9 @@ class Tensors:
         return bool(names) and all(map(pattern.fullmatch, names))
 
     def _names(self, node: ast.expr) -> list[str]:
-        return [plainly(".".join(one.parts)).replace(f".{CALL}", CALL) for one in self._resolver.of(node)]
+        return _plain_names(self._resolver.of(node))
+
+
+@functools.lru_cache(maxsize=2**12)
+def _plain_names(meanings: Meanings) -> list[str]:
+    return [plainly(".".join(one.parts)).replace(f".{CALL}", CALL) for one in meanings]

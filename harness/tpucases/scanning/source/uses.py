@@ -13,10 +13,10 @@ from .guards import Guard
 from .parsing import Part
 from .resolving import Resolver, parts_of
 
-_ALWAYS_RUN = (
+_ALWAYS_RUN = {
     *(ast.Assign, ast.Expr, ast.With, ast.withitem, ast.ClassDef, ast.Call, ast.keyword, ast.Attribute),
     *(ast.List, ast.Tuple, ast.Dict, ast.BinOp, ast.Subscript),
-)
+}
 _MAY_ASK = {ast.Attribute, ast.ClassDef, ast.Assign}
 ANY = "*"  # the last part of a name that is made at run time
 _INPUTS = re.compile(r"Input\b|\.(in|out)put\b")  # without which there is no Keras tensor
@@ -30,21 +30,32 @@ class Place(NamedTuple):
 
 
 class Use(NamedTuple):
+    """What the code does with a name, in one place or in many."""
+
     meanings: Meanings
-    place: Place
     guard: Guard
     is_new: bool  # False for an alias alone, whose own line has already asked for the name
-    keywords: tuple[tuple[str, Place], ...] | None = None  # None if it is not called
-    is_import: bool = False
-    always_runs: bool = False
+    keywords: tuple[str, ...] | None = None  # None if it is not called
     refused: tuple[str, ...] = ()  # what it is given that Keras 3 refuses
+    is_import: bool = False
     unused: str = ""  # the name that an import binds, if nothing in its file needs that import
+
+    def place_in(self, spot: "Spot", keyword: str | None = None) -> Place:
+        """That of the keyword, if the call has it, and else that of the name."""
+        at = 2 + 2 * self.keywords.index(keyword) if self.keywords and keyword in self.keywords else 0
+        return Place(spot[0], *spot[2][at : at + 2])
+
+
+# One occurrence of a use: its cell, whether it always runs, and the line and column of its name and of each keyword.
+# It is a plain tuple, since there are many to make and to send between processes.
+Spot = tuple[int | None, bool, list[int]]
 
 
 class Site(NamedTuple):
-    """A use, with its nodes."""
+    """One occurrence, with its nodes."""
 
     use: Use
+    spot: Spot
     start: ast.AST  # an import statement, or where the dotted name begins
     node: ast.AST  # an import's alias, or the whole dotted name
     call: ast.Call | None = None
@@ -53,7 +64,7 @@ class Site(NamedTuple):
 class Program(NamedTuple):
     """What is kept of a script or a notebook once its tree is gone."""
 
-    uses: list[Use]
+    uses: dict[Use, list[Spot]]
     exports: dict[str, Meanings]
     stars: Meanings
     patches: set[Meanings]  # the names that it gives a framework itself
@@ -68,7 +79,7 @@ class ProgramReader:
     ) -> None:
         self.parts = parts
         self._tree = ast.Module([statement for part in parts for statement in part.tree.body], [])
-        self._part_of = {statement: part for part in parts for statement in part.tree.body}
+        self._part_of: dict[ast.AST, Part] = {statement: part for part in parts for statement in part.tree.body}
         self._wide = {part.cell: _wide_bytes(part.code) for part in parts if not part.code.isascii()}
         self._follows, self.resolver = follows, Resolver(self._tree, follows, is_flag)
         self._scopes, self._guards = self.resolver.scopes, self.resolver.guards
@@ -76,7 +87,9 @@ class ProgramReader:
         self.sites = list(self._find_sites())
 
     def read(self) -> Program:
-        uses = [site.use for site in self.sites]
+        uses: dict[Use, list[Spot]] = {}
+        for site in self.sites:
+            uses.setdefault(site.use, []).append(site.spot)
         starred = frozenset(
             self._scopes.mentions.keys() - self._scopes.bindings_of.keys() if self._scopes.stars else ()
         )
@@ -105,11 +118,9 @@ class ProgramReader:
                 parts = parts_of("." * statement.level + (statement.module or ""))
                 meaning = Meaning(parts if alias.name == "*" else (*parts, alias.name), len(parts))
             if self._follows(parts[0]):
-                part, always_runs = self.context(statement)
-                place, guard = self._place(alias, part), self._guards.of(statement)
                 unused = "" if alias.name == "*" or self.readers_of(alias) else alias.asname or alias.name
-                use = Use(frozenset([meaning]), place, guard, True, None, True, always_runs, (), unused)
-                yield Site(use, statement, alias)
+                use = Use(frozenset([meaning]), self._guards.of(statement), True, is_import=True, unused=unused)
+                yield Site(use, self._spot(statement, [alias]), statement, alias)
 
     def readers_of(self, alias: ast.alias) -> list[ast.AST]:
         """Each mention, in any scope, that may need this import. For `import a.b` that is `a.b`, and a bare `a`."""
@@ -157,28 +168,28 @@ class ProgramReader:
         call: ast.Call | None,
         is_base: bool = False,
     ) -> Site:
-        part, always_runs = self.context(start)
-        keywords: tuple[tuple[str, Place], ...] | None = () if is_base else None
-        if call:
-            keywords = tuple([(one.arg, self._place(one, part)) for one in call.keywords if one.arg])
+        given = [one for one in call.keywords if one.arg] if call and call.keywords else ()
+        keywords = tuple([one.arg for one in given]) if given else () if call or is_base else None
         refused = self._arguments.refused_in(call, meanings) if call else ()
-        use = Use(
-            meanings, self._place(start, part), self._guards.of(start), is_new, keywords, False, always_runs, refused
-        )
-        return Site(use, start, node, call)
+        use = _use(meanings, self._guards.of(start), is_new, keywords, refused)
+        return Site(use, self._spot(start, [start, *given]), start, node, call)
 
-    def context(self, node: ast.AST) -> tuple[Part, bool]:
-        """Its cell, and whether any run that gets as far comes to it."""
-        always_runs = True
-        while (parent := self._scopes.parents[node]) is not self._tree:
-            always_runs, node = always_runs and isinstance(parent, _ALWAYS_RUN), parent
-        return self._part_of[node], always_runs  # type: ignore[index]
+    def part_of(self, node: ast.AST) -> Part:
+        while len(self.parts) > 1 and node not in self._part_of:
+            node = self._scopes.parents[node]
+        return self._part_of.get(node, self.parts[0])
 
-    def _place(self, node: ast.expr | ast.alias | ast.keyword, part: Part) -> Place:
-        wide = self._wide and self._wide.get(part.cell, {}).get(node.lineno)
-        return Place(
-            part.cell, node.lineno, node.col_offset + 1 - (bisect.bisect(wide, node.col_offset) if wide else 0)
-        )
+    def _spot(self, start: ast.AST, nodes: Sequence[ast.expr | ast.alias | ast.keyword]) -> Spot:
+        cell, places, parents = self.part_of(start).cell, [], self._scopes.parents
+        for node in nodes:
+            wide = self._wide and self._wide.get(cell, {}).get(node.lineno)
+            places += node.lineno, node.col_offset + 1 - (bisect.bisect(wide, node.col_offset) if wide else 0)
+        while type(start := parents[start]) in _ALWAYS_RUN:
+            pass
+        return cell, start is self._tree, places
+
+
+_use = functools.lru_cache(maxsize=2**14)(Use)
 
 
 @functools.lru_cache(maxsize=2**14)
@@ -209,16 +220,14 @@ def _patches(resolver: Resolver) -> Iterator[Meanings]:
             owners = resolver.of(store.value)  # type: ignore[attr-defined]
             if attribute != RATE or not _is_rate(store, owners, scopes.parents):  # type: ignore[arg-type]
                 yield extended(owners, attribute)
-    for name in scopes.loads:
-        parent = scopes.parents[name]
-        if name.id == "setattr" and isinstance(parent, ast.Call) and len(parent.args) == 3:
-            yield extended(resolver.of(parent.args[0]), _text(parent.args[1]) or ANY)
-        elif name.id == "sys":
-            match scopes.parents.get(parent):
-                case ast.Subscript(ast.Attribute(attr="modules"), ast.Constant(str(module)), ast.Store()):
-                    yield frozenset([Meaning(tuple(module.split(".")))])
-        elif isinstance(parent, ast.Attribute) and parent.attr == "__dict__":
-            yield extended(resolver.of(name), ANY)
+    for name in scopes.mentions.get("setattr", ()):
+        if isinstance(call := scopes.parents[name], ast.Call) and len(call.args) == 3:
+            yield extended(resolver.of(call.args[0]), _text(call.args[1]) or ANY)
+    for name in scopes.mentions.get("sys", ()):
+        match scopes.parents.get(scopes.parents[name]):
+            case ast.Subscript(ast.Attribute(attr="modules"), ast.Constant(str(module)), ast.Store()):
+                yield frozenset([Meaning(tuple(module.split(".")))])
+    yield from (extended(resolver.of(owner), ANY) for owner in scopes.opened)
 
 
 def settings(part: Part) -> Iterator[tuple[str, str]]:
