@@ -3,7 +3,7 @@
 import functools
 import itertools
 from collections.abc import Iterator, Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import msgspec
 
@@ -17,7 +17,11 @@ from .source.guards import Guard
 from .source.project import File, Group
 from .source.uses import ANY, Spot, Use
 
-UNUSED = {"replacement": "Delete this import, which nothing uses.", "replacement_is_tested": True, "code": None}
+UNUSED: dict[str, Any] = {
+    "replacement": "Delete this import, which nothing uses.",
+    "replacement_is_tested": True,
+    "code": None,
+}
 
 
 class Demand(NamedTuple):

@@ -95,14 +95,26 @@ def _in_json(source: str, splices: Iterable[_Splice]) -> Iterator[_Splice]:
         index = min(bisect.bisect(starts, offset), len(strings)) - 1
         return characters(index)[offset - starts[index]]
 
-    done = 0
-    for start, end, new in splices:
-        lines = (json.dumps(line, ensure_ascii=False)[1:-1] for line in re.split(r"(?<=\n)", new))
+    for start, end, new in _joined(splices):
+        lines = [json.dumps(line, ensure_ascii=False)[1:-1] for line in re.split(r"(?<=\n)", new)]
         first, last = place(start), place(end)
-        if not new and strings[1:] and (first - 1, last + 1) == strings[-1].span():  # the last line leaves no ""
-            first = strings[-2].end() - 1 if done < strings[-2].end() else first
+        if last + 1 == strings[-1].end() and starts[-2] < end:  # a last line that is deleted leaves no ""
+            if new.endswith("\n"):
+                lines.pop()
+            elif not new and start and start in starts:
+                first = strings[starts.index(start) - 1].end() - 1
         yield first, last, (f'"{between}"' if source.startswith("[") else "").join(lines)
-        done = last
+
+
+def _joined(splices: Iterable[_Splice]) -> list[_Splice]:
+    """Those that touch become one."""
+    found: list[_Splice] = []
+    for start, end, new in splices:
+        if found and found[-1][1] == start:
+            start, _, before = found.pop()
+            new = before + new
+        found.append((start, end, new))
+    return found
 
 
 def _spliced(text: str, splices: Iterable[_Splice]) -> str:

@@ -107,7 +107,7 @@ class ProgramReader:
             if meanings := resolver.of(name):
                 yield from self._sites(name, meanings)
             if name.id == "self" and type(parent) is type(parents[parent]) is ast.Attribute:
-                yield from self._sites(parent, resolver.held_by_self(parent))  # type: ignore[arg-type]
+                yield from self._sites(parent, resolver.held_by_self(parent))
 
     def _imports(self, statement: ast.Import | ast.ImportFrom) -> Iterator[Site]:
         for alias in statement.names:
@@ -180,7 +180,8 @@ class ProgramReader:
         return self._part_of.get(node, self.parts[0])
 
     def _spot(self, start: ast.AST, nodes: Sequence[ast.expr | ast.alias | ast.keyword]) -> Spot:
-        cell, places, parents = self.part_of(start).cell, [], self._scopes.parents
+        cell, parents = self.part_of(start).cell, self._scopes.parents
+        places: list[int] = []
         for node in nodes:
             wide = self._wide and self._wide.get(cell, {}).get(node.lineno)
             places += node.lineno, node.col_offset + 1 - (bisect.bisect(wide, node.col_offset) if wide else 0)
