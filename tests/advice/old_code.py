@@ -13,16 +13,17 @@ class Old(NamedTuple):
 
 
 def on_tensors(module, arguments):
-    return Old("2.15.1", f"x = tf.keras.Input((3, 4))\nthrough_model(x, {module}.$(@))", arguments)
+    return Old("2.15.1", f"{INPUT}through_model(x, {module}.$(@))", arguments)
 
 
+INPUT = "x = tf.keras.Input((3, 4))\n"
 K = "tf.keras.backend"
 PREPROCESSING = "from tensorflow.keras.layers.experimental import preprocessing\n"
 ADDONS = "import tensorflow_addons as tfa\n"
 MODEL = "model = tf.keras.Sequential(layers())\nmodel.compile('sgd', 'mse')\nstart(model)\n"
 PJIT = "from jax.experimental.pjit import pjit\nfrom jax.sharding import PartitionSpec as P\n"
 OF_AXES = {"": "x, axis=[1, 2], keepdims=True", "max sum reduce_max reduce_sum": "x, 1", "any all": "x > 0, -1"}
-OF_PAIRS = {"": "x, x[:, ::-1]", "pow": "x, 2", "matmul": "x, tf.keras.layers.Permute((2, 1))(x)"}
+OF_PAIRS = {"": "x, x[:, ::-1]", "pow": "x, 2"}
 
 OLD = {
     # Keras
@@ -90,6 +91,11 @@ OLD = {
     "fused": Old("2.15.1", "tf.keras.layers.BatchNormalization(fused=True)(IMAGES, training=True)"),
     "cosine_decay": Old("2.15.1", "[tf.keras.experimental.$(0.1, 5, alpha=0.1)(step) for step in range(12)]"),
     "backend": Old("2.15.1", "from keras import backend as K\nK.$(*for_backend('$'))"),
+    "to_categorical": Old(
+        "2.9.3",
+        "from keras.utils import np_utils\nrows = np_utils.to_categorical(y=IDS, num_classes=4)\n"
+        "rows, rows.dtype.name == ('float32' if IS_OLD else 'float64')",
+    ),
     "relu_alpha": Old("2.15.1", "tf.keras.activations.relu(tf.constant(X), alpha=0.25)"),
     "only_in_tf_keras": Old(
         "2.15.1",
@@ -116,13 +122,16 @@ OLD = {
     "backend_sqrt": on_tensors(K, {"": "x=x + 2"}),
     "backend_binary": on_tensors(K, OF_PAIRS),
     "backend_reduction": on_tensors(K, OF_AXES),
-    "backend_last_axis": on_tensors(K, {"": "x", "concatenate": "[x, 2 * x]"}),
+    "backend_last_axis": on_tensors(K, {"": "x"}),
+    "backend_concatenate": Old("2.15.1", f"{INPUT}through_model(x, {K}.concatenate(tensors=[x, 2 * x]))"),
+    "stack": Old("2.15.1", f"{INPUT}through_model(x, {K}.stack([x, 2 * x]) + tf.stack(values=[x, x], name='a'))"),
+    "tf_matmul": Old("2.15.1", f"{INPUT}through_model(x, tf.matmul(x, tf.keras.layers.Permute((2, 1))(x)))"),
     "backend_index": Old(
         "2.15.1",
-        f"x = tf.keras.Input((3, 4))\nvalue, kind, shape = through_model(x, {K}.$(x))\n"
+        f"{INPUT}value, kind, shape = through_model(x, {K}.$(x))\n"
         "value, kind == ('int64' if IS_OLD else 'int32'), shape",
     ),
-    "backend_first_axis": on_tensors(K, {"stack": "[x, 2 * x]", "squeeze": "x[:, :1], 1", "cumsum": "x"}),
+    "backend_first_axis": on_tensors(K, {"squeeze": "x[:, :1], 1", "cumsum": "x"}),
     "backend_shaping": on_tensors(
         K,
         {"reshape": "x, shape=(-1, 12)", "permute_dimensions": "x, pattern=(0, 2, 1)", "tile": "x, n=[1, 2, 1]"}
@@ -130,14 +139,14 @@ OLD = {
     ),
     "backend_clip": on_tensors(K, {"": "x, -0.5, max_value=0.25"}),
     "backend_repeat_elements": on_tensors(K, {"": "x, rep=2, axis=1"}),
-    "tf_unary": on_tensors("tf.math", {"": "x, name='named'", "log sqrt": "x + 2"}),
+    "tf_unary": on_tensors("tf.math", {"": "x, name='named'", "log sqrt rsqrt": "x + 2"}),
     "tf_like": on_tensors("tf", {"": "x"}),
     "tf_activation": on_tensors("tf.nn", {"": "9 * x"}),
     "tf_softmax": on_tensors("tf.nn", {"softmax": "x", "": "logits=x, axis=1"}),
     "tf_binary": on_tensors("tf", OF_PAIRS),
     "tf_reduction": on_tensors("tf.math", OF_AXES),
     "tf_concat": on_tensors("tf", {"": "values=[x, 2 * x], axis=-1, name='named'"}),
-    "tf_with_axis": on_tensors("tf", {"stack": "[x, 2 * x], 1", "expand_dims": "x, -1", "": "x[:, :1], axis=[1]"}),
+    "tf_with_axis": on_tensors("tf", {"expand_dims": "x, -1", "": "x[:, :1], axis=[1]"}),
     "tf_shaping": on_tensors(
         "tf",
         {"reshape": "x, shape=[-1, 12]", "transpose": "x, perm=[0, 2, 1]", "tile": "x, multiples=[1, 2, 1]"}
@@ -238,5 +247,6 @@ OLD = {
         "import jax.ad_checkpoint\njax.$(@)",
         {"ShapedArray": "(2, 2), 'int8').shape.count(2", "": "jax.numpy.sin)(X"},
     ),
+    "jax_renamed": Old("0.4.13", "jax.$(X, axis=0)"),
     "jax_shuffle": Old("0.4.13", "jax.numpy.sort(jax.random.shuffle(jax.random.PRNGKey(0), X, 1), 1)"),
 }

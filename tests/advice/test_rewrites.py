@@ -76,7 +76,7 @@ def differences(old, new):
 def test_old_code_fails_today_and_once_rewritten_gives_its_old_values(tmp_path):
     """One test for all, since each of xdist's workers would otherwise start the children again."""
     pythons = {"1.15.5": build(OLD_TENSORFLOW).python, "0.4.13": build(OLD_JAX).python}
-    pythons |= {release: TENSORFLOW.releases.python(None, release) for release in ("2.4.4", "2.15.1")}
+    pythons |= {release: TENSORFLOW.releases.python(None, release) for release in ("2.4.4", "2.9.3", "2.15.1")}
 
     def values(python, framework, release, *scripts):
         answer = tmp_path / f"{framework}-{release}.pickle"

@@ -9,6 +9,7 @@ from scanned import TF, names
 ADDONS = TF + "import tensorflow_addons as tfa\n"
 MODEL = TF + "m = tf.keras.Sequential()\n"
 INPUT = TF + "x = tf.keras.Input((3,))\n"
+METRIC = TF + "class M(tf.keras.metrics.Mean):\n"
 PREPROCESSING = "tensorflow.keras.layers.experimental.preprocessing"
 
 REWRITTEN = [
@@ -51,6 +52,20 @@ REWRITTEN = [
         "import tensorflow_addons as tfa\ntfa.activations.mish(x)\n" + TF,
         TF + "tf.keras.activations.mish(x)\n" + TF,
     ),
+    (
+        "from tensorflow.contrib.cluster_resolver import TPUClusterResolver\nTPUClusterResolver()",
+        TF + "tf.distribute.cluster_resolver.TPUClusterResolver()",
+    ),
+    ("from keras.layers.core import *\nprint(Dense)", "import keras\nprint(keras.layers.Dense)"),
+    (
+        "from keras.utils import np_utils as a\nfrom keras.utils import vis_utils\na.normalize, vis_utils.plot_model",
+        "import keras\nkeras.utils.normalize, keras.utils.plot_model",
+    ),
+    (
+        f"def f():\n    {TF}    import tensorflow_addons as tfa\n    tfa.activations.mish",
+        f"def f():\n    {TF}    tf.keras.activations.mish",
+    ),
+    (TF + "if False: tf.Session\nelse: tf.log", TF + "if False: tf.Session\nelse: tf.math.log"),
     # Keywords, methods and attributes
     (TF + "tf.keras.optimizers.SGD(lr = 1, **more)", TF + "tf.keras.optimizers.SGD(learning_rate = 1, **more)"),
     (TF + "tf.keras.optimizers.legacy.SGD(lr=1)", TF + "tf.keras.optimizers.SGD(learning_rate=1)"),
@@ -62,6 +77,15 @@ REWRITTEN = [
     (MODEL + "m.optimizer.lr *= 2", MODEL + "m.optimizer.learning_rate *= 2"),
     (MODEL + "tf.keras.backend.set_value(m.optimizer.lr, 1)", MODEL + "m.optimizer.learning_rate.assign(1)"),
     (MODEL + "a = 'mae'\nm.compile(metrics=a)", MODEL + "a = 'mae'\nm.compile(metrics=[a])"),
+    (
+        MODEL + "if not hasattr(m.optimizer, 'lr'): raise E\nm.optimizer.lr",
+        MODEL + "if not hasattr(m.optimizer, 'learning_rate'): raise E\nm.optimizer.learning_rate",
+    ),
+    (
+        METRIC + "    def reset_states(self):\n        super().reset_states()  # all\n",
+        METRIC
+        + "    def reset_states(self):\n        super().reset_state()  # all\n\n    reset_state = reset_states\n",
+    ),
     # Keras tensors
     (INPUT + "tf.keras.backend.concatenate([x, x])", INPUT + "tf.keras.ops.concatenate([x, x], axis=-1)"),
     (INPUT + "tf.concat([tf.abs(x), x], 1, name='c')", INPUT + "tf.keras.ops.concatenate([tf.keras.ops.abs(x), x], 1)"),
@@ -78,6 +102,7 @@ REWRITTEN = [
     ("import tensorflow_addons as tfa  # why\nx = 1", "# why\nx = 1"),
     ("def f():\n    import tensorflow_addons\n    from jax import tree_map\n", "def f():\n    pass\n"),
     ("from tensorflow_addons.layers import (  # a\n    CRF,  # b\n)\n", "# a\n# b\n"),
+    ("import tensorflow_addons\n# coding: latin-1\n", "pass\n# coding: latin-1\n"),
     ("import jax.experimental.maps\njax.jit(f)", "import jax\njax.jit(f)"),
     ("from transformers import TFBertModel, AutoTokenizer\n", "from transformers import AutoTokenizer\n"),
 ]
@@ -111,6 +136,16 @@ LEFT = [
     ADDONS + "objects = {'norm': tfa.layers.InstanceNormalization}",
     ADDONS + "__all__ = ['tfa']",
     ADDONS + "del tfa",
+    ADDONS + "eval('tfa.layers.CRF')",
+    ADDONS + "!echo {tfa.__version__}",
+    ADDONS + "r = 1\nif a: r = tf.keras.optimizers.schedules.CosineDecay(r, 2)\ntfa.optimizers.AdamW(0.1, r)",
+    "if a:\n    import tensorflow_addons as tfa\nelse:\n    import tensorflow_addons as tfa\ntfa.activations.mish",
+    "from keras.layers.core import *\nunknown()",
+    INPUT + "tf.nn.softmax(x, axis=None)",
+    INPUT + "tf.reduce_mean([x, x], axis=0)",
+    INPUT + "tf.multiply(x, [1, 2, 3]), tf.add(x, np.ones(3))",
+    INPUT + "tf.reshape(x, tf.constant([-1, 3]))",
+    MODEL + "m.optimizer.lr(step)",
     "from transformers import TFBertModel\nTFBertModel()",
 ]
 
@@ -138,6 +173,16 @@ def test_each_rewrite_has_its_old_place_and_a_note_if_it_behaves_differently(sca
     text = repr(answer)
     assert text.index("ignored `lr=`") < text.index("Left for you") < text.index("tensorflow.Session")
     assert text.endswith("    tpucases rehearse train.py --tf 2.22.0")
+
+
+def test_a_note_that_holds_only_for_some_code_is_given_only_there(scan):
+    plain, saved = (scan(INPUT + "tf.square(x)" + more, fix=True).fixed[0] for more in ("", "\nm.save('m.h5')"))
+    assert (plain.note, ".h5" in saved.note) == (None, True)
+
+
+def test_a_name_that_comes_through_a_module_of_the_users_is_not_spelled_through_it(scan):
+    scan({"cfg.py": "from jax import tree_map\n", "train.py": "import cfg\ncfg.tree_map(f, x)\n"}, ".", fix=True)
+    assert Path("train.py").read_text() == "import jax\nimport cfg\njax.tree.map(f, x)\n"
 
 
 def test_only_what_the_target_lacks_is_rewritten(scan):
@@ -175,8 +220,7 @@ def test_one_run_finishes_what_a_change_in_another_file_makes_possible(scan):
     assert Path("common.py").read_text() == "from keras.layers import BatchNormalization\n"
     assert Path("train.py").read_text() == textwrap.dedent("""\
         import keras
-        import tensorflow as tf
         import common
         keras.layers.BatchNormalization()
-        tf.keras.activations.mish(x)
+        keras.activations.mish(x)
         """)

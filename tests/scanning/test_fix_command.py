@@ -118,6 +118,18 @@ def test_an_import_stays_if_a_cell_that_does_not_parse_may_use_it(scan):
     assert [one.name for one in answer.fixed] == ["tensorflow.log"]
 
 
+def test_a_module_that_a_cell_writes_keeps_what_another_cell_takes_from_it(scan):
+    module = "%%writefile common.py\nfrom keras.layers{} import Dense"
+    scan({"a.ipynb": notebook(module.format(".core"), "from common import Dense")}, fix=True)
+    assert Path("a.ipynb").read_text() == notebook(module.format(""), "from common import Dense")
+
+
+def test_a_declared_encoding_is_read_and_kept(scan):
+    head = "# coding: shift_jis\nx = '表'; "
+    scan((head + OLD).encode("shift_jis"), fix=True)
+    assert Path("train.py").read_bytes() == (head + NEW).encode("shift_jis")
+
+
 def test_many_files_give_the_same_answer_in_several_processes(tpucases, scan, tmp_path):
     files = {f"part{number}.py": OLD + "tf.Session\n" + "# text\n" * 9000 for number in range(8)}
     expected = scan(files, ".", diff=True).to_dict()

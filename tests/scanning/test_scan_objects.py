@@ -32,6 +32,13 @@ FOUND = [
     (INPUT + "def f(y): return tf.abs(y[0] + 1)\nf(tf.keras.layers.Dense(1)(x))", "abs(KerasTensor)"),
     (INPUT + "for _ in a:\n    x += tf.keras.layers.add([x, x])\nl = [x]\ntf.concat(l, 1)", "concat(KerasTensor)"),
     (INPUT + "x = tf.keras.layers.Dense(1)(x)\n" * 900 + "tf.abs(x)", "abs(KerasTensor)"),
+    (INPUT + "d = tf.keras.layers.Dense(1)\na, b = d(x), d(x)\ntf.abs(a - b)", "abs(KerasTensor)"),
+    (INPUT + "y, h, c = tf.keras.layers.LSTM(1, return_state=True)(x)\ntf.abs(h)", "abs(KerasTensor)"),
+    (INPUT + "l = []\nfor _ in a: l.append(x)\ntf.concat(l, 1)", "concat(KerasTensor)"),
+    (INPUT + "tf.concat([x * n for n in a], 1)", "concat(KerasTensor)"),
+    (f"m = {MODEL}\ntf.abs(m.get_layer('a').output)", "abs(KerasTensor)"),
+    ("d = {'a': tf.keras.metrics.Mean()}\nfor m in d.values(): m.reset_states()", "Mean.reset_states"),
+    ("class M(tf.keras.metrics.Metric):\n    def reset_states(self): pass", "Metric.reset_states"),
     ("m = tf.keras.applications.VGG16()\ntf.reduce_mean(m.output)", "reduce_mean(KerasTensor)"),
 ]
 SOUND = [
@@ -46,6 +53,10 @@ SOUND = [
     f"m = {MODEL}\nm.lr, args.lr, other.optimizer.lr",
     f"m = {MODEL}\nm.compile(metrics=['a'])\nm.compile(metrics={{'a': 'b'}})\n"
     "m.compile(metrics=given)\nm.compile(metrics=None)",
+    f"def f(given=None): {MODEL}.compile(metrics=given)\nf(tf.keras.metrics.AUC())\nf()",
+    "class M(tf.keras.metrics.Metric):\n    def reset_states(self): pass\n    def reset_state(self): pass",
+    "class L(tf.keras.layers.Layer):\n    def reset_states(self): pass",
+    "from tensorflow.python import keras\nm = keras.Model(a, b)\nm.compile(metrics='a')\nm.optimizer.lr",
     INPUT + "tf.keras.layers.Lambda(lambda x: tf.abs(x))(x)",
     INPUT + "class L(tf.keras.layers.Layer):\n    def call(self, x): return tf.abs(x)\nL()(x)",
     INPUT + "m = tf.keras.Model(x, x)\nx = tf.ones(3)\ntf.abs(m(x))",

@@ -29,7 +29,7 @@ class Rewrite(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     adds: str = ""  # such as "axis=-1", for each default that has changed
     by: str = ""  # a module of scanning/fixing/rewrites/, for what these cannot say
     note: str = ""  # how the code then behaves differently
-    notes: dict[str, str] = {}  # the same, for a call that has this keyword
+    notes: dict[str, str] = {}  # the same, for code in which this regular expression is found
 
 
 class Advice(msgspec.Struct, frozen=True, forbid_unknown_fields=True):

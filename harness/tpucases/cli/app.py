@@ -32,9 +32,9 @@ def _top(
         bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version and exit.")
     ] = False,
 ) -> None:
-    """Reproducible TensorFlow TPU failures, each with a proven fix.
+    """Reproducible TPU failures of TensorFlow and JAX, each with a proven fix.
 
-    Exit status: 0 all is well, 1 a finding, 2 or more wrong use or a broken environment.
+    Exit status: 0 all is well, 1 a finding, 2 wrong use or a broken environment, 3 it could not tell.
     """
 
 

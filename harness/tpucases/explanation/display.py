@@ -193,7 +193,7 @@ def _in_full(match: Match, explanation: Explanation) -> Iterator[_Block]:
     if explanation.other_advice:
         flags = " or ".join(f"`--framework {name}`" for name in explanation.other_advice)
         whose = f", and this fix is for {_title(match.framework)}" if match.framework in FRAMEWORKS else ""
-        yield _Block("prose", f"The log does not show its framework{whose}. With {flags}, it is that framework's own.")
+        yield _Block("prose", f"The log does not show its framework{whose}. For another's fix, give {flags}.")
     same_framework = explanation.framework in (None, match.framework)
     if match.code and same_framework:
         if match.change:

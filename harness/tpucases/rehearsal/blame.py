@@ -122,7 +122,11 @@ def case_of(ended: ScriptEnded, framework: str | None, stand_ins: StandIns) -> t
     explained = explain(ended.traceback, framework=framework)
     case = next((match.case for match in explained.matches[:1] if match.role == "cause"), None)
     is_hidden = explained and explained.search_for
-    if not case or is_hidden or explained.elsewhere or _OF_THIS_MACHINE & set(ended.error_classes):
+    # This machine may lack a file, but has no folder in a file's place that the TPU's would not have.
+    may_be_of_this_machine = (
+        _OF_THIS_MACHINE & set(ended.error_classes) and "IsADirectoryError" not in ended.error_classes
+    )
+    if not case or is_hidden or explained.elsewhere or may_be_of_this_machine:
         return case, False
     for_lack_of_data = stand_ins.lacking and kinds_that_provoke(case)
     return case, not for_lack_of_data and "not-installed" not in by_id(case).signs

@@ -13,7 +13,8 @@ from .findings import Finding, finding
 
 STOPPED_THERE = "The run stopped there with"
 _IF_REACHED = " The script fails if it comes to this line."
-_IF_SET = " To read it fails, and to set it has no effect."
+_MAY_PASS = {"attribute": " To read it fails, and to set it has no effect.", "override": ""}  # by kind
+_CAN_FIX = "`tpucases scan --fix` rewrites the missing names that have one safe answer."
 
 
 def scanned(script: Path, python: Path, path: list[str], say: Callable[[str], None]) -> Scan | None:
@@ -41,9 +42,9 @@ def with_missing(answer: Rehearsal, missing: Sequence[Missing], stopped_at: Line
             message = f"{named.message} {STOPPED_THERE} {found[met].message}"
             found[met] = msgspec.structs.replace(named, message=message, line=found[met].line)
     lies_ahead = stopped_at and any(_lies_ahead(one, stopped_at) for one in others)
-    answer = msgspec.structs.replace(answer, missing=list(missing))
+    answer = msgspec.structs.replace(answer, missing=list(missing), notes=[*answer.notes, *[_CAN_FIX][: len(missing)]])
     if not lies_ahead and len(others) == len(missing):
-        warnings = [_as_finding(one, _IF_SET if one.kind == "attribute" else _IF_REACHED) for one in others]
+        warnings = [_as_finding(one, _MAY_PASS.get(one.kind, _IF_REACHED)) for one in others]
         return msgspec.structs.replace(answer, warnings=[*answer.warnings, *warnings])
     found += map(_as_finding, others)
     notes = [*answer.notes, *filter(None, [answer.reason])]
@@ -53,7 +54,7 @@ def with_missing(answer: Rehearsal, missing: Sequence[Missing], stopped_at: Line
 def _lies_ahead(missing: Missing, stop: Line) -> bool:
     """One that the run has passed is there after all, as when a library has put it there."""
     is_later = (missing.cell or 0, missing.line) >= (stop.cell or 0, stop.line)
-    is_fatal = missing.always_runs and missing.case is not None and missing.kind != "attribute"
+    is_fatal = missing.always_runs and missing.case is not None and missing.kind not in _MAY_PASS
     return is_fatal and missing.file == stop.file and is_later
 
 

@@ -66,6 +66,8 @@ def _place_of(one: Missing | Fixed | Guarded | Unread) -> str:
 
 
 def _how_to_run(answer: Scan, width: int) -> Iterator[str]:
+    if answer.missing:
+        yield "--fix rewrites the missing names that have one safe answer, and --diff shows how."
     scanned = " that were scanned" if answer.unread else ""
     for name, versions in answer.all_names_exist_on.items():
         title, versions = TITLES[name], [*answer.also_on_earlier[name], *versions]
@@ -96,8 +98,8 @@ def _totals(answer: Scan) -> str:
     if answer.missing:
         names = _counted(len({one.name for one in answer.missing}), "name")
         total = f"Missing on {against}: {names}, in {_counted(len(answer.missing), 'place')}. {checked}"
-    elif answer.names_checked:
-        total = f"Nothing is missing on {against}. {checked}"
+    elif answer.names_checked or answer.fixed:
+        total = f"Nothing is missing{f' on {against}' * bool(against)}. {checked}"
     else:
         total = f"Nothing was checked: no name to ask {against or 'TensorFlow, Keras or JAX'} for, in {files}."
     guarded = f" Missing under a guard, and so no finding: {len(answer.guarded)}." if answer.guarded else ""

@@ -8,6 +8,7 @@ from typing import NamedTuple
 CALL = "()"  # a part of a name: what comes after it belongs to the call's result
 KERAS_TENSOR, KERAS_VARIABLE = "KerasTensor", "Variable"  # what a call may be given, as in `tf.abs(KerasTensor)`
 RATE = "lr"  # the one attribute of an instance that is known to be gone
+OLD_RESET = "reset_states"  # the one method of a subclass that Keras is known to call no longer
 EACH = "[]"  # after an attribute's name: an item of it
 _MOST_PARTS, _MOST_MEANINGS = 24, 8
 _KERAS = re.compile(

@@ -150,7 +150,10 @@ def _patches_for(lack: Lack) -> Iterator[str]:
     parts = lack.meaning.parts
     yield from (plainly(".".join(parts[:count])) for count in range(1, len(parts) + 1))
     yield plainly(".".join([*parts[: lack.at], ANY]))
-    if CALL in parts and lack.kind != "argument":  # its class, or any base of that, may have been given the method
+    if CALL in parts and lack.kind not in (
+        "argument",
+        "override",
+    ):  # its class, or any base of that, may have been given the method
         yield f"{ANY}.{parts[-1]}"
 
 

@@ -8,11 +8,12 @@ from ..catalog.case import FRAMEWORK_TITLES
 from ..in_env.versions import release
 
 # A package is installed, and does not import. A stub is there, and only raises.
-Kind = Literal["name", "package", "stub", "method", "attribute", "keyword", "argument"]
+Kind = Literal["name", "package", "stub", "method", "override", "attribute", "keyword", "argument"]
 _LACK = {
     "name": "is missing on",
     "method": "is missing on",
     "attribute": "is missing on",
+    "override": "is defined here, and never called on",
     "package": "does not import with",
     "stub": "only raises an error on",
     "keyword": "is refused on",

@@ -169,14 +169,15 @@ def in_a_layer(use, module, arguments):
 def backend_in_a_layer(use):
     row = "x[:, 0, 0]"
     arguments = {"dot": "x, tf.ones((4, 2))", "batch_dot": f"{row}, {row}", "repeat": f"{row}, 2"}
-    return in_a_layer(use, "tf.keras.backend", {**arguments, "switch": "x > 0, x, 2 * x"})
+    return in_a_layer(use, "tf.keras.backend", {**arguments, "reverse": "x, 1", "switch": "x > 0, x, 2 * x"})
 
 
 @compared("2.15.1")
 def tf_in_a_layer(use):
     arguments = {"split": "x, 2, -1", "pad": "x, [[0, 1]] * 4", "gather": "x, [1], axis=1", "where": "x > 0, x, 2 * x"}
     arguments.update({"einsum": "'abcd->ad', x", "image.resize": "x, (3, 3)", "nn.depth_to_space": "x, 2"})
-    return in_a_layer(use, "tf", arguments)
+    arguments.update({"add_n": "[x, x]", "nn.dropout": "x, 0.0", "repeat": "x, 2, 1", "reverse": "x, [1]"})
+    return in_a_layer(use, "tf", {**arguments, "slice": "x, [0] * 4, [2] * 4"})
 
 
 @compared("2.15.1")

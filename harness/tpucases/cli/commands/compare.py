@@ -78,7 +78,7 @@ def upgrade(
     offline: options.Offline = False,
     network: options.Network = False,
     credentials: options.Credentials = False,
-    unprotected: options.Unprotected = False,
+    unprotected: Annotated[bool, typer.Option("--unprotected", hidden=True)] = False,  # it says what to do instead
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Keep both sides' results, and their pages, in this folder.")
     ] = None,

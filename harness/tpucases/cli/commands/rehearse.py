@@ -41,8 +41,8 @@ def rehearse(
     """Run your own script or notebook on a virtual TPU, and see whether it would run on a real one.
 
     It runs unchanged and whole, but only its first steps are computed. Its writes go to a scratch layer, and it has no
-    network: for data that is elsewhere, add --stand-in or --map. With --cores 16 or more it runs on all the slice's
-    hosts, and a hang is named. With --preempt it is also killed and started again. If tracing finds nothing, the TPU
+    network: for data that is elsewhere, add --stand-in or --map. If --cores needs several hosts it runs on all of
+    them, and a hang is named. With --preempt it is also killed and started again. If tracing finds nothing, the TPU
     compiler (1.3 GB, x86-64 Linux) is installed and judges too. Exit status: 0 ok or traced, 1 fails, 2 wrong use,
     3 unknown.
     """

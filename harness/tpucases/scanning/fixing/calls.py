@@ -3,6 +3,7 @@
 import ast
 import functools
 import importlib
+from collections.abc import Callable
 from typing import NamedTuple
 
 from ..source.resolving import Resolver
@@ -19,6 +20,11 @@ class Call(NamedTuple):
     listing: Listing
     given: dict[str, Item]  # by the parameter's new name
     keyword: str | None  # that the release refuses
+    mentions: Callable[[str], bool]  # whether a regular expression is found in the program
+
+    def value_of(self, node: ast.AST) -> ast.expr:
+        """Of an argument. For a name that is bound once, what was assigned."""
+        return self.resolver.definitions.value_of(node.value if isinstance(node, ast.keyword) else node)  # type: ignore[arg-type]
 
 
 class _Signature(NamedTuple):
@@ -28,7 +34,9 @@ class _Signature(NamedTuple):
     takes_others: bool
 
 
-def call_edits(node: ast.Call | None, plan: Plan, code: Code, resolver: Resolver) -> list[Edit]:
+def call_edits(
+    node: ast.Call | None, plan: Plan, code: Code, resolver: Resolver, mentions: Callable[[str], bool]
+) -> list[Edit]:
     rewrite, in_place = plan.rewrite, plan.move.positional if plan.move else None
     if node and in_place is not None and (len(node.args) > in_place or _has_star(node)):
         raise UnsafeError
@@ -44,7 +52,7 @@ def call_edits(node: ast.Call | None, plan: Plan, code: Code, resolver: Resolver
         edits, given, gone = _matched(node, listing, _signature(rewrite.arguments), bool(rewrite.adds), code)
     if rewrite.by:
         special = importlib.import_module(f".rewrites.{rewrite.by}", __package__)
-        edits += special.edits(Call(node, code, resolver, listing, given, plan.lack.keyword))
+        edits += special.edits(Call(node, code, resolver, listing, given, plan.lack.keyword, mentions))
     if added := [one for one in rewrite.adds.split() if one.partition("=")[0] not in given]:
         kept = [item for item in listing.items if item not in gone]
         text = ", ".join(added)

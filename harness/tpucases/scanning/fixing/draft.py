@@ -2,9 +2,11 @@
 
 import ast
 import functools
+import re
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from ..full_names import KERAS_TENSOR, Meanings
 from ..releases.lookup import Lack
 from ..releases.table import Names
 from ..source.uses import Place, ProgramReader, Site, Use
@@ -12,6 +14,11 @@ from .calls import call_edits, keyword_edits
 from .edits import Code, Edit, Edits, UnsafeError
 from .plans import Plan, plan_for
 from .stored import Stored
+
+_OF_AN_OP = {
+    r"\.h(df)?5\b": "A model with this op loads from a .keras file, or as weights, but not whole from an .h5 file.",
+    r"""["']tf[._]\w""": "Its layer no longer has a name that begins with `tf`.",
+}
 
 
 class Mended(NamedTuple):
@@ -26,6 +33,7 @@ class Facts(NamedTuple):
 
     lacks: Callable[[Use], tuple[list[Lack], Names | None]]  # that the code is not ready for
     dropped: Callable[[Use], str | None]  # the name, if a library has dropped it
+    followed: Callable[[Meanings], Meanings]  # through the user's own modules
     may_lend: Callable[[str], bool]
 
 
@@ -38,6 +46,7 @@ class Draft:
         self._is_imported = functools.cache(
             lambda word: all(one.imported for one in self.scopes.bindings_of.get(word, ()))
         )
+        self.mentions = functools.cache(lambda pattern: any(re.search(pattern, part.code) for part in reader.parts))
         self.mended: list[Mended] = []
 
     def lacks(self, site: Site) -> tuple[list[Lack], Names | None]:
@@ -57,13 +66,23 @@ class Draft:
         found = [plan for lack in lacks if names and (plan := plan_for(lack, names))]
         return [plan for plan in found if not plan.new or len(use.meanings) == 1 or plan.lack.meaning.by_star]
 
+    def may_lend(self, word: str) -> bool:
+        return self.reader.may_lend(word) or self.facts.may_lend(word)
+
+    def mended_by(self, plan: Plan, site: Site) -> Mended:
+        name, now, note = plan.description(site.use.keywords or ())
+        notes = {**plan.rewrite.notes, **(_OF_AN_OP if plan.lack.keyword == KERAS_TENSOR else {})}
+        note = " ".join([note, *(text for pattern, text in notes.items() if self.mentions(pattern))])
+        note = note.replace("\n", " ").strip()
+        return Mended(name, site.use.place_in(site.spot, plan.lack.keyword), now, note or None)
+
     def argument_edits(self, site: Site, plan: Plan) -> list[Edit]:
         code, keyword = self.code_at(site), plan.lack.keyword
         if site.call and plan.lack.kind == "keyword" and keyword:
             return keyword_edits(site.call, keyword, plan.rewrite.to, code)
         if (not plan.is_plain or plan.rewrite.by) and self._is_in_a_string(site.start):
             raise UnsafeError
-        return call_edits(site.call, plan, code, self.reader.resolver)
+        return call_edits(site.call, plan, code, self.reader.resolver, self.mentions)
 
     def accept(self, edits: Sequence[Edit], mended: Sequence[Mended]) -> None:
         """All or none."""
@@ -88,8 +107,3 @@ class Draft:
         while isinstance(node, (ast.expr, ast.keyword, ast.comprehension)) and not isinstance(node, ast.JoinedStr):
             node = self.scopes.parents[node]
         return isinstance(node, ast.JoinedStr)
-
-
-def mended_by(plan: Plan, site: Site) -> Mended:
-    name, now, note = plan.description(site.use.keywords or ())
-    return Mended(name, site.use.place_in(site.spot, plan.lack.keyword), now, note)

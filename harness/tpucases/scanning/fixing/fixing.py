@@ -119,7 +119,10 @@ class Fixing:
             done = Rewritten(data := read_bytes(file.path), data, [], [])
         (reading, readers), last = self._project.read(file, done.after), None
         facts = Facts(
-            functools.cache(functools.partial(self._lacks, file)), functools.partial(self._dropped, file), file.may_lend
+            functools.cache(functools.partial(self._lacks, file)),
+            functools.partial(self._dropped, file),
+            functools.partial(self._project.meanings_of, file),
+            file.may_lend,
         )
         while readers and len(done.rounds) < _MOST_ROUNDS:
             stored, edits = Stored(done.after, is_notebook(file.path)), Edits()

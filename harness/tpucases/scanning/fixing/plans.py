@@ -27,18 +27,18 @@ class Plan:
         return self.rewrite.arguments is None
 
     @functools.lru_cache(maxsize=2**12)  # noqa: B019 - a plan is kept anyway
-    def description(self, keywords: Parts) -> tuple[str, str, str | None]:
+    def description(self, keywords: Parts) -> tuple[str, str, str]:
         """For a call with these keywords: the old name, what takes its place, and all that behaves differently."""
         rewrite = self.rewrite
         if self.new:
             now = written(".".join(self.new[0]))
         else:
             now = f"{rewrite.to}=" if rewrite.to and self.lack.kind == "keyword" else rewrite.to
-        notes = [rewrite.note, *(note for word, note in rewrite.notes.items() if word in keywords)]
+        notes = [rewrite.note]
         for word, (old, new) in self.move.defaults.items() if self.move else ():
             today = "and now it must be given" if new == REQUIRED else f"and is now {new}"
             notes += [] if word in keywords else [f"The default of `{word}` was {old}, {today}."]
-        return self.lack.name, now, " ".join(filter(None, notes)) or None
+        return self.lack.name, now, " ".join(filter(None, notes))
 
 
 @functools.lru_cache(maxsize=2**12)
@@ -46,6 +46,8 @@ def plan_for(lack: Lack, names: Names) -> Plan | None:
     advice = advice_for_name(plainly(lack.name))
     if lack.kind not in ("name", "stub") and lack.keyword != KERAS_TENSOR:
         return Plan(lack, advice.rewrite, names) if advice and advice.rewrite and _holds(advice.needs, names) else None
+    if lack.meaning.parts[:2] == ("tensorflow", "python"):  # a Keras of its own, which does not mix with the public one
+        return None
     if advice and advice.rewrite:
         plan = Plan(lack, advice.rewrite, names)
     elif move := recorded_move(lack, names):

@@ -4,8 +4,9 @@ import ast
 import functools
 from typing import NamedTuple
 
+from ..releases.table import Names
 from ..source.uses import Site
-from .draft import Draft, Mended, mended_by
+from .draft import Draft, Mended
 from .edits import Edit, UnsafeError
 from .imports import Statement, import_edits
 from .plans import Parts
@@ -30,12 +31,13 @@ class Redirections:
         for site in sites:
             alias: ast.alias = site.node  # type: ignore[assignment]
             word, own = alias.asname or alias.name, next(iter(self._draft.plans(site)), None)
-            if site.use.guard or not word.isidentifier() or (site.use.unused and not self._draft.facts.may_lend(word)):
+            if site.use.guard or not word.isidentifier() or (site.use.unused and not self._draft.may_lend(word)):
                 continue
             plain = own.new[0] if own and own.new and own.is_plain else None
-            if found := self._found(word, min(site.use.meanings).parts, plain, bool(alias.asname)):
+            names = self._draft.lacks(site)[1]
+            if names and (found := self._found(word, min(site.use.meanings).parts, plain, bool(alias.asname), names)):
                 homes[alias] = found.home
-                mended += [mended_by(own, site)] if own else []
+                mended += [self._draft.mended_by(own, site)] if own else []
                 if word not in self._words | words:
                     edits += found.edits
                     mended += found.mended
@@ -54,9 +56,9 @@ class Redirections:
     def _site_at(self) -> dict[ast.AST, Site]:
         return {site.start: site for site in reversed(self._draft.reader.sites)}
 
-    def _find(self, word: str, old: Parts, plain: Parts | None, is_alias: bool) -> _Redirection | None:
+    def _find(self, word: str, old: Parts, plain: Parts | None, is_alias: bool, names: Names) -> _Redirection | None:
         """`plain` is the new home of the imported name itself, if that holds however it is used."""
-        is_lent = self._draft.facts.may_lend(word)
+        is_lent = self._draft.may_lend(word)
         if len({one.imported for one in self._scopes.bindings_of[word]}) > 1 or (is_lent and not plain):
             return None
         home, edits, mended, unmoved, is_module = plain, [], [], [], False
@@ -76,8 +78,10 @@ class Redirections:
                 edits += (own := self._draft.argument_edits(site, plan))
             except UnsafeError:
                 return None
-            mended += [mended_by(plan, site)] if site.use.is_new or plan.lack.kind == "stub" or own else []
+            mended += [self._draft.mended_by(plan, site)] if site.use.is_new or plan.lack.kind == "stub" or own else []
         if not home or len(home) < 2 or not (home[-1] == word or is_lent or is_alias):
+            return None
+        if names.find(home, len(home) - 1).lacking is not None:  # many a module of TensorFlow is only an attribute
             return None
         is_safe = all(self._may_stay(site, old, home) if site else plain for site in unmoved)
         return _Redirection(home, edits, mended) if is_safe else None

@@ -2,6 +2,7 @@
 
 import ast
 import functools
+import sys
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ from .edits import Edit, UnsafeError
 from .imports import statement_before
 from .plans import Parts, Plan
 
+_OWNERS = (ast.Module, ast.FunctionDef)
 _NOT_LOADED_BY_JAX = ("extend", "experimental", "example_libraries")
 
 
@@ -21,80 +23,88 @@ class Spelling(NamedTuple):
 
 
 class _Visible(NamedTuple):
+    """An import that has surely run, for the code after it in its function or its module."""
+
     word: str
     parts: Parts
     place: tuple[int, int]  # its cell and its line
+    owner: ast.AST
 
 
 class Speller:
     def __init__(self, draft: Draft) -> None:
-        self._reader, self._scopes, self._code_of = draft.reader, draft.scopes, draft.code_of
-        self._added: set[Edit] = set()
+        self._draft, self._scopes = draft, draft.scopes
         self._only_means = functools.cache(self._find_meaning)
+        self._added: dict[Edit, tuple[ast.AST, _Visible]] = {}  # each that was proposed, and what it stands before
+        self._visible = sorted(self._imports(), key=lambda one: -len(one.parts))
+        self._kept: set[Edit] = set()
+        self.preceded: set[ast.AST] = set()  # the statements that have been given an import before them
 
     def spell(self, site: Site, plan: Plan) -> Spelling:
-        start, old, place = site.start, plan.lack.meaning.parts, site.use.place_in(site.spot)
-        if not isinstance(start, ast.Name):
+        if not isinstance(start := site.start, ast.Name):
             raise UnsafeError
-        own = _Visible(start.id, old[: len(old) - _attributes_after(start, site.node)], (0, 0))
-        earlier = [one for one in self._visible if one.place < (place.cell or 0, place.line)]
         least = _to_import(plan)
-        for one in (own, *earlier):
+        for word, parts in self._ways_in(site, start):
             for new in plan.new:
-                if new[: len(one.parts)] == one.parts and len(one.parts) >= least:
-                    return Spelling(".".join([one.word, *new[len(one.parts) :]]), [])
+                if new[: len(parts)] == parts and len(parts) >= least:
+                    return Spelling(".".join([word, *new[len(parts) :]]), [])
         return self._imported(start, plan.new[0], least)
 
     def keep(self, edits: list[Edit]) -> None:
         """Once they are accepted, so that no other use adds the same import."""
-        self._added.update(edits)
+        self._kept.update(edits)
+        for statement, visible in map(self._added.__getitem__, edits):
+            self.preceded.add(statement)
+            self._visible.append(visible)
+
+    def _ways_in(self, site: Site, start: ast.Name) -> Iterator[tuple[str, Parts]]:
+        """Each word that can be used here, with its meaning: first the one that the old name begins with."""
+        own = self._draft.facts.followed(self._draft.reader.resolver.of(start))
+        if len(own) == 1 and not min(own).by_star:
+            yield start.id, min(own).parts
+        place, owners = (site.spot[0] or 0, start.lineno), [site.start]
+        while owner := self._scopes.parents.get(owners[-1]):
+            owners.append(owner)
+        yield from ((one.word, one.parts) for one in self._visible if one.place < place and one.owner in owners)
 
     def _imported(self, start: ast.Name, new: Parts, least: int) -> Spelling:
         """Just before what brought the old name, where it has the same scope and comes after the same settings."""
-        reach = self._scopes.reach(start)
+        reach, parents = self._scopes.reach(start), self._scopes.parents
         bindings = reach.bindings[reach.first : reach.last] if reach else self._scopes.stars[:1]
-        if len({self._scopes.parents[_statement(one.node, self._scopes.parents)] for one in bindings}) != 1:
+        if not bindings:
             raise UnsafeError
-        statement = _statement(bindings[0].node, self._scopes.parents)
-        if not isinstance(statement, (ast.Import, ast.ImportFrom, ast.Assign)):
+        statement = _statement(bindings[0].node, parents)
+        owner, code = parents[statement], self._draft.code_of(statement)
+        is_sure = len(bindings) == 1 or isinstance(owner, _OWNERS)  # and not in one branch of several
+        if not (is_sure and isinstance(statement, (ast.Import, ast.ImportFrom, ast.Assign))):
             raise UnsafeError
-        is_top = self._scopes.parents[statement] is self._scopes.root
         for word in ("tf", new[0]) if new[0] == "tensorflow" else new[:1]:
-            if word not in self._scopes.bindings_of or (is_top and self._only_means(word) == new[:1]):
-                text = f"import {'.'.join(new[:least])}{' as tf' * (word == 'tf')}"
-                edit = statement_before(statement, text, self._code_of(statement))
-                return Spelling(".".join([word, *new[1:]]), [] if edit in self._added else [edit])
+            if word not in self._scopes.bindings_of or (
+                owner is self._scopes.root and self._only_means(word) == new[:1]
+            ):
+                edit = statement_before(statement, f"import {'.'.join(new[:least])}{' as tf' * (word == 'tf')}", code)
+                # One in a branch serves no other use.
+                place = (code.cell or 0, statement.lineno - 1) if isinstance(owner, _OWNERS) else (sys.maxsize, 0)
+                self._added[edit] = statement, _Visible(word, new[:1], place, owner)
+                return Spelling(".".join([word, *new[1:]]), [] if edit in self._kept else [edit])
         raise UnsafeError
 
-    @functools.cached_property
-    def _visible(self) -> list[_Visible]:
-        """What the imports at the top level bind, if nothing in the file gives the word another meaning."""
-        found: dict[str, _Visible] = {}
-        for statement, alias in self._top_level():
-            word = alias.asname or alias.name
-            if word not in found and (parts := self._only_means(word)):
-                found[word] = _Visible(word, parts, (self._code_of(statement).cell or 0, statement.end_lineno or 0))
-        return sorted(found.values(), key=lambda one: -len(one.parts))
-
-    def _top_level(self) -> Iterator[tuple[ast.stmt, ast.alias]]:
-        for site in self._reader.sites:
-            if isinstance(site.node, ast.alias) and self._scopes.parents[site.start] is self._scopes.root:
-                yield site.start, site.node  # type: ignore[misc]
+    def _imports(self) -> Iterator[_Visible]:
+        """If nothing in the file gives the word another meaning."""
+        seen = set()
+        for _, spot, statement, alias, _ in self._draft.reader.sites:
+            if not isinstance(alias, ast.alias):
+                break  # the imports come first
+            word, owner = alias.asname or alias.name, self._scopes.parents[statement]
+            if isinstance(owner, _OWNERS) and (word, owner) not in seen and (parts := self._only_means(word)):
+                seen.add((word, owner))
+                yield _Visible(word, parts, (spot[0] or 0, getattr(statement, "end_lineno", 0)), owner)
 
     def _find_meaning(self, word: str) -> Parts | None:
         meanings = {one.imported for one in self._scopes.bindings_of.get(word, ())}
         is_deleted = any(isinstance(name.ctx, ast.Del) for name in self._scopes.mentions.get(word, ()))
         only = meanings.pop() if len(meanings) == 1 and not is_deleted else None
         return parts_of(only) if only else None
-
-
-def _attributes_after(start: ast.AST, node: ast.AST) -> int:
-    count = 0
-    while node is not start:
-        if not isinstance(node, ast.Attribute):
-            raise UnsafeError
-        node, count = node.value, count + 1
-    return count
 
 
 def _statement(node: ast.AST, parents: dict[ast.AST, ast.AST]) -> ast.stmt:

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import msgspec
 
-from ..source.parsing import as_parsed, decoded
+from ..source.parsing import as_parsed, encoding_of
 from .edits import Code, Edit, UnsafeError
 
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n|\Z)")
@@ -29,7 +29,7 @@ class _Cell(msgspec.Struct):
 
 class Stored:
     def __init__(self, data: bytes, is_notebook: bool) -> None:
-        self._data = data
+        self._data, self._encoding = data, encoding_of(data)
         self._spans: dict[int | None, tuple[int, int]] = {
             None: (len(data) - len(data.removeprefix(BOM_UTF8)), len(data))
         }
@@ -57,15 +57,21 @@ class Stored:
         for code in sorted(edits, key=lambda code: code.cell or 0):
             splices = _splices(self._lines_of(code.cell), code, edits[code])
             start, end = self._spans[code.cell]
-            old = decoded(self._data[start:end])
+            old = self._text_of(code.cell)
             new = _spliced(old, splices if code.cell is None else _in_json(old, splices))
-            pieces += [self._data[done:start], new.encode(errors="surrogateescape")]
+            pieces += [self._data[done:start], new.encode(self._encoding, "surrogateescape")]
             done = end
         return b"".join([*pieces, self._data[done:]])
 
+    def _text_of(self, cell: int | None) -> str:
+        """A few encodings have two codes for one character. Such a file counts as empty, and is not edited."""
+        data = self._data[slice(*self._spans[cell])]
+        text = data.decode(self._encoding, "surrogateescape")
+        return text if text.encode(self._encoding, "surrogateescape") == data else ""
+
     def _lines_of(self, cell: int | None) -> list[str]:
         if cell not in self._lines:
-            text = decoded(self._data[slice(*self._spans[cell])])
+            text = self._text_of(cell)
             self._lines[cell] = _LINE.findall(text if cell is None else "".join(json.loads(text or '""')))
         return self._lines[cell]
 

@@ -7,11 +7,14 @@ from typing import NamedTuple
 
 from ...in_env.name_recorder.messages import CALLABLE
 from ...in_env.versions import release
-from ..full_names import CALL, KERAS_TENSOR, KERAS_VARIABLE, RATE, Meaning, Meanings, is_model, plainly
+from ..full_names import CALL, KERAS_TENSOR, KERAS_VARIABLE, OLD_RESET, RATE, Meaning, Meanings, is_model, plainly
 from ..result import Kind
 from .table import Found, Names, recorded, releases_of
 
-_OPTIMIZER = re.compile(r"keras\.(optimizers\.(?!schedules)|mixed_precision\.LossScaleOptimizer)")
+_OWNERS = {
+    "attribute": re.compile(r"keras\.(optimizers\.(?!schedules)|mixed_precision\.LossScaleOptimizer)"),
+    "override": re.compile(r"keras\.metrics\."),
+}
 
 
 class Lack(NamedTuple):
@@ -64,7 +67,7 @@ def known(meanings: Meanings) -> list[Meaning]:
 
 
 def having(lack: Lack, releases: Sequence[Names]) -> list[Names]:
-    if lack.kind in ("argument", "attribute"):
+    if lack.kind in ("argument", "attribute", "override"):
         return [
             names
             for names in releases
@@ -91,8 +94,13 @@ def has_keras3(names: Names, meaning: Meaning) -> bool:
     return not is_keras2 and release(names.release.versions.get("keras", "2")) >= (3,)
 
 
+def _is_of_keras3(meaning: Meaning, names: Names) -> bool:
+    """TensorFlow still has a private Keras 2."""
+    return has_keras3(names, meaning) and meaning.parts[:2] != ("tensorflow", "python")
+
+
 def _refused(meaning: Meaning, refused: tuple[str, ...], names: Names) -> list[Lack]:
-    if not refused or not has_keras3(names, meaning) or (CALL in meaning.parts and not is_model(meaning.parts[:-2])):
+    if not refused or not _is_of_keras3(meaning, names) or (CALL in meaning.parts and not is_model(meaning.parts[:-2])):
         return []
     return [Lack("argument", meaning, keyword=one) for one in refused]
 
@@ -104,9 +112,10 @@ def _is_in_star(meaning: Meaning) -> bool:
 
 @functools.lru_cache(maxsize=2**16)
 def _lacks(meaning: Meaning, keywords: tuple[str, ...] | None, names: Names) -> list[Lack]:
-    if meaning.parts[-2:] == (CALL, RATE):
-        is_gone = _OPTIMIZER.match(plainly(".".join(meaning.parts))) and has_keras3(names, meaning)
-        return [Lack("attribute", meaning, len(meaning.parts) - 1)] if is_gone else []
+    if meaning.parts[-2:] == (CALL, RATE) or (meaning.parts[-2:] == (CALL, OLD_RESET) and keywords is None):
+        kind: Kind = "attribute" if meaning.parts[-1] == RATE else "override"
+        is_gone = _OWNERS[kind].match(plainly(".".join(meaning.parts))) and _is_of_keras3(meaning, names)
+        return [Lack(kind, meaning, len(meaning.parts) - 1)] if is_gone else []
     if CALL in meaning.parts:
         return _of_method(meaning, keywords or (), names)
     at, value = names.find(meaning.parts, meaning.imported)

@@ -4,7 +4,7 @@ import ast
 import functools
 import re
 
-from ..full_names import CALL, KERAS_TENSOR, KERAS_VARIABLE, Meaning, Meanings, is_model, plainly
+from ..full_names import CALL, KERAS_TENSOR, KERAS_VARIABLE, Meaning, Meanings, instances, is_model, plainly
 from .resolving import Resolver
 from .tensors import Tensors, takes_no_keras_tensor
 
@@ -22,17 +22,22 @@ class Arguments:
         match _may_refuse(meanings):
             case "compile":
                 return tuple(one.arg for one in call.keywords if one.arg in _LISTS and self._is_one_metric(one.value))
-            case "set_value" if call.args and self._is(call.args[0], _RATE):
+            case "set_value" if any(
+                self._is(one, _RATE) for one in [*call.args, *(one.value for one in call.keywords)][:1]
+            ):
                 return (KERAS_VARIABLE,)
             case "op" if self._tensors and self._tensors.is_given_one(call):
                 return (KERAS_TENSOR,)
         return ()
 
     def _is_one_metric(self, node: ast.expr) -> bool:
-        match self._resolver.definitions.value_of(node):
+        """Not a parameter, nor a name with several values: another may be a list, or None."""
+        match value := self._resolver.definitions.value_of(node):
             case ast.Constant(str()) | ast.Lambda():
                 return True
-        return self._is(node, _METRIC) or isinstance(self._resolver.definitions.of(node), ast.FunctionDef)
+            case ast.Name() | ast.Attribute() if instances(self._resolver.of(value)):
+                return False
+        return self._is(value, _METRIC) or isinstance(self._resolver.definitions.of(value), ast.FunctionDef)
 
     def _is(self, node: ast.expr, pattern: re.Pattern[str]) -> bool:
         meanings = self._resolver.of(node)

@@ -77,6 +77,10 @@ class Guards:
 
     def _guard(self, node: ast.AST) -> tuple[Guard, Sequence[ast.AST]]:
         match node:
+            case ast.If(ast.Constant(value), body) | ast.While(ast.Constant(value), body):  # `if False:`
+                return Guard.NONE if value else Guard.ALL, body
+            case ast.IfExp(ast.Constant(value), one):
+                return Guard.NONE if value else Guard.ALL, [one]
             case ast.If(test, body, orelse) | ast.While(test, body, orelse) if self._is_test(test):
                 return Guard.ALL, [*body, *orelse]
             case ast.IfExp(test, one, other) if self._is_test(test):

@@ -2,8 +2,10 @@
 
 import ast
 import contextlib
+import io
 import re
 import sys
+import tokenize
 import warnings
 from pathlib import Path
 from typing import NamedTuple
@@ -68,8 +70,15 @@ def parse(path: Path, data: bytes | None = None) -> tuple[list[list[Part]], list
     return programs, unread
 
 
+def encoding_of(data: bytes) -> str:
+    """The one that a comment declares, as for Python."""
+    with contextlib.suppress(SyntaxError):  # its first lines are no UTF-8 either, or it is unknown
+        return tokenize.detect_encoding(io.BytesIO(data).readline)[0].removesuffix("-sig")
+    return "utf-8"
+
+
 def decoded(data: bytes) -> str:
-    return data.decode("utf-8-sig", "surrogateescape")
+    return data.decode(encoding_of(data), "surrogateescape").removeprefix("\N{ZERO WIDTH NO-BREAK SPACE}")
 
 
 def as_parsed(text: str) -> str:

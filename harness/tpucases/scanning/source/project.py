@@ -18,7 +18,7 @@ from ..result import Unread
 from ..workers import Each
 from .guards import Guard
 from .modules import PACKAGES, Modules
-from .parsing import TOO_DEEP, parse
+from .parsing import TOO_DEEP, Part, parse
 from .resolving import Resolver
 from .uses import ANY, Program, ProgramReader, Spot, Use, settings
 
@@ -63,7 +63,7 @@ class File:
 
     def may_lend(self, word: str) -> bool:
         """Whether code that is elsewhere, or that could not be read, may use this name of the file's."""
-        is_starred = self.is_imported and word in self.group.starred
+        is_starred = self.is_imported and (word in self.group.starred or word == "*")
         return word in self.lent or is_starred or bool(self.unread) or self.path.name == "__init__.py"
 
     def __post_init__(self) -> None:
@@ -121,7 +121,7 @@ class Project:
                 programs, reading.unread[:] = parse(file.path, data)
                 for parts in filter(None, programs):
                     try:
-                        reader = ProgramReader(parts, follows, is_flag)
+                        reader = ProgramReader(parts, follows, is_flag, _is_imported_by(programs, parts[0].writes))
                         reading.programs.append(reader.read())
                     except RecursionError:
                         reading.unread.append(Unread(TOO_DEEP, file.name))
@@ -170,6 +170,9 @@ class Project:
                     file.group.patched.update([plainly(".".join(one.parts)), f"{ANY}.{one.parts[-1]}"])
             imports = (meaning.parts for use, _ in file.uses if use.is_import for meaning in use.meanings)
             file.group.imported.update(parts[:count] for parts in imports for count in range(2, len(parts) + 1))
+
+    def meanings_of(self, file: File, meanings: Meanings) -> Meanings:
+        return self._followed(file, meanings, _STEPS)
 
     def followed(self, file: File, use: Use) -> tuple[Use | None, Use | None]:
         """As a use of a framework, and as one of a library."""
@@ -250,6 +253,12 @@ class Project:
 @functools.lru_cache(maxsize=2**14)
 def _of_libraries(meanings: Meanings) -> Meanings:
     return frozenset(one for one in meanings if one.parts[0] in LIBRARIES)
+
+
+def _is_imported_by(programs: list[list[Part]], written: str) -> bool:
+    """For a module that a cell writes."""
+    pattern = rf"\b(import|from) [\w., ]*\b{re.escape(Path(written).stem)}\b"
+    return bool(written) and any(re.search(pattern, part.code) for parts in programs for part in parts)
 
 
 def _is_the_users(folder: Path) -> bool:

@@ -131,6 +131,13 @@ class Resolver:
 
         return self._once((owner, CALL), find)
 
+    def inherited_by(self, owner: ast.ClassDef) -> Meanings:
+        """What `super()` is in it."""
+        base = self.definitions.of(owner.bases[0]) if len(owner.bases) == 1 else None
+        if isinstance(base, ast.ClassDef):
+            return self._instance_of(base)
+        return frozenset(one._replace(own=frozenset()) for one in self._instance_of(owner))
+
     def _of_item(self, value: ast.expr, at: int) -> Meanings | None:
         """Of a tuple, or of a call that returns one."""
         match value:
@@ -205,6 +212,9 @@ class Resolver:
                 match self.definitions.value_of(listed):
                     case ast.List(items) | ast.Tuple(items):
                         return instances(_all(map(self._or_none, items)))
+                    case ast.Call(ast.Attribute(ast.Name() as table, "values")):
+                        values = getattr(self.definitions.value_of(table), "values", ())
+                        return instances(_all(map(self._or_none, values)))
                     case ast.Attribute(owner, "metrics"):
                         return instances(extended(self.of(owner), f"metrics{EACH}"))
         return OTHER

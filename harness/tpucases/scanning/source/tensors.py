@@ -3,7 +3,7 @@
 import ast
 import functools
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from ...advice import is_listed
 from ..full_names import CALL, KERAS_TENSOR, Meanings, plainly
@@ -45,8 +45,36 @@ class Tensors:
 
     def _takes_one(self, call: ast.Call) -> bool:
         given = [*call.args, *[one.value for one in call.keywords]]
-        values = map(self._definitions.value_of, given)
-        return self._any(given) or any(isinstance(one, (ast.List, ast.Tuple)) and self._any(one.elts) for one in values)
+        return self._any(given) or any(map(self._lists_one, given))
+
+    def _lists_one(self, node: ast.expr) -> bool:
+        match self._definitions.value_of(node):
+            case ast.List([]) if isinstance(node, ast.Name):
+                return self._any(self._appended_to(node))
+            case ast.List(items) | ast.Tuple(items):
+                return self._any(items)
+            case ast.ListComp(item):
+                return self._is_one(item)
+        return False
+
+    def _appended_to(self, name: ast.Name) -> Iterator[ast.expr]:
+        for other in self._scopes.mentions[name.id][:_DEEPEST]:
+            match self._scopes.parents.get(self._scopes.parents[other]):
+                case ast.Call(ast.Attribute(owner, "append"), [item]) if owner is other:
+                    if self._definitions.value_of(other) is self._definitions.value_of(name):
+                        yield item
+
+    def _is_assigned_one(self, target: ast.AST) -> bool:
+        match parent := self._scopes.parents.get(target):
+            case ast.Assign(targets, value):
+                return target in targets and self._is_one(value)
+            case ast.Tuple(targets):
+                match self._scopes.parents[parent]:
+                    case ast.Assign(_, ast.Tuple(values)) if len(values) == len(targets):
+                        return self._is_one(values[targets.index(target)])  # type: ignore[arg-type]
+                    case ast.Assign(_, ast.Call(layer) as call):  # with several outputs
+                        return self._is(layer, _PASSES_IT_ON) and self._is_one(call)
+        return False
 
     def _any(self, nodes: Iterable[ast.AST]) -> bool:
         return any(map(self._is_one, nodes))
@@ -71,14 +99,17 @@ class Tensors:
                 nodes = [one.node for one in bindings if type(self._scopes.parents.get(one.node)) is not ast.AugAssign]
                 return bool(nodes) and all(map(self._is_one, nodes))
             case ast.Name():
-                parent = self._scopes.parents.get(node)
-                return isinstance(parent, ast.Assign) and node in parent.targets and self._is_one(parent.value)
+                return self._is_assigned_one(node)
             case ast.arg():
                 return self._any(self._definitions.arguments_for(node))
             case ast.BinOp(one, _, other) | ast.Compare(one, [ast.Gt() | ast.GtE() | ast.Lt() | ast.LtE()], [other]):
                 return self._any([one, other])
             case ast.UnaryOp(ast.USub(), value) | ast.Subscript(value):
                 return self._is_one(value)
+            case ast.Attribute(
+                ast.Call(ast.Attribute(model, "get_layer")) | ast.Subscript(ast.Attribute(model, "layers")), "output"
+            ):
+                return self._is(model, _PASSES_IT_ON)
             case ast.Attribute(attr="input" | "output"):
                 return self._is(node, _OF_A_MODEL)
             case ast.Call(function):

@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
-from ..full_names import CALL, RATE, Meaning, Meanings, extended, instances
+from ..full_names import CALL, OLD_RESET, RATE, Meaning, Meanings, extended, instances
 from .arguments import Arguments
 from .guards import Guard
 from .parsing import Part
@@ -19,6 +19,7 @@ _ALWAYS_RUN = {
 }
 _MAY_ASK = {ast.Attribute, ast.ClassDef, ast.Assign}
 ANY = "*"  # the last part of a name that is made at run time
+_DYNAMIC = re.compile(r"(?<![\w.])(?:get_ipython|eval|exec|globals)\(.*")
 _INPUTS = re.compile(r"Input\b|\.(in|out)put\b")  # without which there is no Keras tensor
 _SETTING = re.compile(r""" *(\w+)[= ] *["']?(\w*)""")  # what follows %env
 
@@ -72,12 +73,16 @@ class Program(NamedTuple):
 
 
 class ProgramReader:
-    """`Resolver` says what `follows` and `is_flag` tell."""
+    """`Resolver` says what `follows` and `is_flag` tell. `is_module` is for a cell's module that another imports."""
 
     def __init__(
-        self, parts: Sequence[Part], follows: Callable[[str], bool], is_flag: Callable[[tuple[str, ...]], bool]
+        self,
+        parts: Sequence[Part],
+        follows: Callable[[str], bool],
+        is_flag: Callable[[tuple[str, ...]], bool],
+        is_module: bool,
     ) -> None:
-        self.parts = parts
+        self.parts, self._is_module = parts, is_module
         self._tree = ast.Module([statement for part in parts for statement in part.tree.body], [])
         self._part_of: dict[ast.AST, Part] = {statement: part for part in parts for statement in part.tree.body}
         self._wide = {part.cell: _wide_bytes(part.code) for part in parts if not part.code.isascii()}
@@ -108,6 +113,35 @@ class ProgramReader:
                 yield from self._sites(name, meanings)
             if name.id == "self" and type(parent) is type(parents[parent]) is ast.Attribute:
                 yield from self._sites(parent, resolver.held_by_self(parent))
+        yield from self._of_classes()
+
+    def _of_classes(self) -> Iterator[Site]:
+        """`super().method()`, a metric's own `reset_states`, and a callback's demand for an `lr`."""
+        parents, mentions, resolver = self._scopes.parents, self._scopes.mentions, self.resolver
+        for name in mentions.get("super", ()):
+            owner: ast.AST | None = (call := parents[name])
+            while owner and not isinstance(owner, ast.ClassDef):
+                owner = parents.get(owner)
+            if (
+                isinstance(owner, ast.ClassDef)
+                and isinstance(call, ast.Call)
+                and getattr(parents[call], "attr", "_")[0] != "_"
+            ):
+                yield from self._sites(call, resolver.inherited_by(owner))
+        for method, _ in self._scopes.bindings_of.get(OLD_RESET, ()):
+            owner = parents[method]
+            if isinstance(owner, ast.ClassDef) and isinstance(method, ast.FunctionDef):
+                is_mended = any(
+                    parents[one.node] is owner or parents[parents[one.node]] is owner
+                    for one in self._scopes.bindings_of.get("reset_state", ())
+                )
+                if not is_mended and (meanings := extended(resolver.inherited_by(owner), OLD_RESET)):
+                    yield self._site(method, method, meanings, True, None)
+        for name in mentions.get("hasattr", ()):
+            match parents.get(parents[parents[name]]):
+                case ast.If(ast.UnaryOp(ast.Not(), ast.Call(_, [one, ast.Constant("lr") as word])), [ast.Raise()]):
+                    if meanings := extended(instances(resolver.of(one)), RATE):
+                        yield self._site(word, word, meanings, True, None)
 
     def _imports(self, statement: ast.Import | ast.ImportFrom) -> Iterator[Site]:
         for alias in statement.names:
@@ -118,15 +152,27 @@ class ProgramReader:
                 parts = parts_of("." * statement.level + (statement.module or ""))
                 meaning = Meaning(parts if alias.name == "*" else (*parts, alias.name), len(parts))
             if self._follows(parts[0]):
-                unused = "" if alias.name == "*" or self.readers_of(alias) else alias.asname or alias.name
+                word = alias.asname or alias.name
+                unused = "" if word == "*" or self.readers_of(alias) or self.may_lend(word.partition(".")[0]) else word
                 use = Use(frozenset([meaning]), self._guards.of(statement), True, is_import=True, unused=unused)
                 yield Site(use, self._spot(statement, [alias]), statement, alias)
+
+    def may_lend(self, word: str) -> bool:
+        """Whether code that the tree does not show may use the word: another cell's, a magic's, or that of `eval`."""
+        if self._is_module or "__all__" in self._scopes.bindings_of:
+            return True
+        return any(
+            re.search(rf"(?<![\w./-]){re.escape(word)}(\.\w|[\"'](?=\])|}})", line) for line in self._dynamic_lines
+        )
+
+    @functools.cached_property
+    def _dynamic_lines(self) -> list[str]:
+        is_dynamic = not self._scopes.mentions.keys().isdisjoint(("get_ipython", "eval", "exec", "globals"))
+        return [line for part in self.parts for line in _DYNAMIC.findall(part.code)] if is_dynamic else []
 
     def readers_of(self, alias: ast.alias) -> list[ast.AST]:
         """Each mention, in any scope, that may need this import. For `import a.b` that is `a.b`, and a bare `a`."""
         first, *rest = (alias.asname or alias.name).split(".")
-        if "__all__" in self._scopes.bindings_of:
-            return [self._tree]
         mentions = self._scopes.mentions.get(first, [])
         return [name for name in mentions if self._may_lead_to(name, rest)] if rest else [*mentions]
 
@@ -161,8 +207,8 @@ class ProgramReader:
 
     def _site(
         self,
-        start: ast.expr,
-        node: ast.expr,
+        start: ast.expr | ast.stmt,
+        node: ast.expr | ast.stmt,
         meanings: Meanings,
         is_new: bool,
         call: ast.Call | None,
@@ -179,7 +225,7 @@ class ProgramReader:
             node = self._scopes.parents[node]
         return self._part_of.get(node, self.parts[0])
 
-    def _spot(self, start: ast.AST, nodes: Sequence[ast.expr | ast.alias | ast.keyword]) -> Spot:
+    def _spot(self, start: ast.AST, nodes: Sequence[ast.expr | ast.stmt | ast.alias | ast.keyword]) -> Spot:
         cell, parents = self.part_of(start).cell, self._scopes.parents
         places: list[int] = []
         for node in nodes:
