@@ -45,7 +45,7 @@ runpy.run_path("train.py", run_name="__main__")
 
 def endings(code, cores=2, **options):
     """The class of the error that ends the full run, or None, and the rehearsal's answer."""
-    python = JAX.releases.python(None, options["jax"], ()) if options else sys.executable
+    python = JAX.releases.python(None, options["jax"], ()) if "jax" in options else sys.executable
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "train.py").write_text(code)
         answer = tpucases.rehearse(Path(folder, "train.py"), progress=lambda _: None, cores=cores, **options)
@@ -303,3 +303,10 @@ def test_large_arrays_that_one_op_makes_are_each_their_own(rehearse):
     """
     answer, printed = rehearse(code, **ON_JAX)
     assert (answer.verdict, printed, answer.programs[0].name) == ("traced", ["6"], "broadcast_in_dim"), answer
+
+
+def test_a_validation_that_is_cut_at_its_last_batch_runs_again_in_the_next_epoch():
+    held_out = "tf.data.Dataset.from_tensor_slices((x, y)).batch(16)"
+    fit = f"model.fit(data, epochs=3, validation_data={held_out}, validation_steps=64)"
+    error, answer = endings(START + MODEL + fit, budget=20)
+    assert (error, answer.verdict, "`evaluate` was cut" in " ".join(answer.notes)) == (None, "traced", True), answer

@@ -64,7 +64,9 @@ FLAGS = {
     "python": Flag("python", "PATH", "Use the framework in this existing environment (its bin/python)."),
     "tf": Flag("tf", "VERSION", "Use this TensorFlow version, in an environment that is built once and cached."),
     "jax": Flag("jax", "VERSION", "Use this JAX version, built once and cached. Implies --framework jax."),
-    "framework": Flag("framework", "NAME", "Whose cases and versions: tensorflow (default) or jax."),
+    "framework": Flag(
+        "framework", "NAME", "Whose cases and versions: tensorflow or jax. A run's default is tensorflow."
+    ),
     "pins": Flag("with", "REQUIREMENT", "An extra pin on a built environment, such as keras==3.8.0. May be repeated."),
     "out": Flag("out", "DIR", "Write results.json, index.html, report.md and junit.xml in this folder."),
     "baseline": Flag(

@@ -93,6 +93,9 @@ class KerasLoops:
                 run.loop = turns.loop
                 if self._loops.leave(run.loop, f"`{method}`") and not is_endless:
                     yield from self._to_the_end(items, turns, each, int(run.asked - run.done) if run.asked else _ALL)
+                # Keras 3 has not counted the batches that were passed over, and reads one more before the next pass.
+                if method == "evaluate" and hasattr(given.get("epoch_iterator"), "reset"):
+                    given["epoch_iterator"].reset()
                 return
 
     def _to_the_end(self, items: Iterator[Any], turns: Turns, each: int, left: int) -> Iterator[Any]:
