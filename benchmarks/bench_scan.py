@@ -9,7 +9,6 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from figures import COMMAND, Figure, medians, seconds_of
-
 from tpucases.frameworks import TENSORFLOW
 
 _IMPORTS = "import jax\nimport tensorflow as tf\nimport tensorflow_addons as tfa\nfrom tensorflow.keras import layers\n"

@@ -78,13 +78,14 @@ def is_listed(name: str) -> bool:
     return name in _covered()
 
 
+@functools.lru_cache(maxsize=2**12)
 def entry_for(name: str) -> tuple[str, str] | None:
     """The key of the most specific entry, and the member. A name beats a pattern, and a long pattern a short one."""
     covered = _covered()
     if name in covered:
         return covered[name]
     # The first test spares fnmatch most of the patterns, each of which it would have to compile.
-    likely = (one for one in _patterns() if all(part in name for part in one.split("*")))
+    likely = (one for one, longest in _patterns().items() if longest in name)
     best = max((one for one in likely if fnmatchcase(name, one)), key=len, default=None)
     return covered[best] if best else None
 
@@ -96,8 +97,9 @@ def table() -> dict[str, Advice]:
 
 
 @functools.cache
-def _patterns() -> list[str]:
-    return [one for one in _covered() if "*" in one]
+def _patterns() -> dict[str, str]:
+    """Each with its longest plain part."""
+    return {one: max(one.split("*"), key=len) for one in _covered() if "*" in one}
 
 
 @functools.cache

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from .full_names import CALL, plainly
+from .full_names import CALL, Meanings, plainly
 from .releases.absences import absence
 from .releases.lookup import Lack, Need, is_recorded, known, lacks
 from .releases.table import Names
@@ -48,7 +48,7 @@ class Demand(NamedTuple):
         return [".".join(meaning.parts) for meaning in self.need.meanings]
 
     def roots(self) -> set[str]:
-        return {meaning.parts[0] for meaning in known(self.need.meanings)}
+        return _roots_in(self.need.meanings)
 
 
 class Demands:
@@ -141,8 +141,12 @@ def _demand_of(use: Use, file: File) -> Demand:
 
 
 def _roots_of(group: Group) -> set[str]:
-    meanings = {use.meanings for file in group.files for use, _ in file.uses}
-    return {meaning.parts[0] for some in meanings for meaning in known(some)}
+    return {root for file in group.files for use, _ in file.uses for root in _roots_in(use.meanings)}
+
+
+@functools.lru_cache(maxsize=2**16)
+def _roots_in(meanings: Meanings) -> set[str]:
+    return {meaning.parts[0] for meaning in known(meanings)}
 
 
 def _patches_for(lack: Lack) -> Iterator[str]:

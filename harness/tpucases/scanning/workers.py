@@ -14,7 +14,7 @@ from typing import Any, Protocol, TypeVar
 from ..base.errors import TpucasesError
 
 _EVERY_SECONDS = 5
-_BYTES_FOR_A_WORKER = 150_000  # less is read before a process has started
+_BYTES_FOR_A_WORKER = 75_000  # less is read before a process has started
 _MOST_WORKERS, _BATCHES = 8, 8  # batches for each worker
 Result = TypeVar("Result")
 _job: list[Callable[[int], Any]] = []  # which a fork inherits, so that nothing is sent to it

@@ -43,6 +43,7 @@ class Need(NamedTuple):
     refused: tuple[str, ...] = ()  # what it is given that Keras 3 refuses
 
 
+@functools.lru_cache(maxsize=2**16)
 def lacks(need: Need, names: Names) -> list[Lack]:
     """Where a name has several meanings, only what all of them lack is certain."""
     each = [
@@ -83,6 +84,7 @@ def having(lack: Lack, releases: Sequence[Names]) -> list[Names]:
     ]
 
 
+@functools.lru_cache(maxsize=2**16)
 def is_recorded(meaning: Meaning, names: Names) -> bool:
     found = names.find(meaning.parts, meaning.imported)
     return found.lacking is not None or found.value is not None

@@ -3,6 +3,7 @@
 import ast
 import builtins
 import enum
+import functools
 import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
@@ -41,7 +42,10 @@ class Guards:
     `is_others_flag` tells whether it is a flag that such a file sets.
     """
 
-    def __init__(self, scopes: Scopes, is_followed: Asks, is_others_flag: Asks) -> None:
+    def __init__(
+        self, scopes: Scopes, is_followed: Asks, is_others_flag: Asks, has_own_modules: Callable[[], bool]
+    ) -> None:
+        self._has_own_modules = has_own_modules
         self._scopes, self._is_followed, self._is_others_flag = scopes, is_followed, is_others_flag
         self._of_node: dict[ast.AST, Guard] = {scopes.root: Guard.NONE}
         self._of_children: dict[ast.AST, dict[ast.AST, Guard]] = {}
@@ -139,10 +143,19 @@ class Guards:
         skips = isinstance(last, ast.Expr) and isinstance(last.value, ast.Call) and "skip" in _word(last.value.func)
         return (skips or isinstance(last, (ast.Return, ast.Continue, ast.Break))) and self._is_test(statement.test)
 
+    @functools.cached_property
+    def _may_have_a_test(self) -> bool:
+        """Most files have nothing from which one could start, and to follow their conditions would take long."""
+        scopes = self._scopes
+        words = {*scopes.mentions, *scopes.attributes}
+        return self._has_own_modules() or any(map(_may_ask, words)) or scopes.has_try
+
     def _is_test(self, expression: ast.AST, steps: int = _STEPS) -> bool:
         """Whether it asks for a version or a name, itself or through a flag."""
         if isinstance(expression, ast.Constant):
             return not expression.value and not isinstance(self._scopes.parents[expression], ast.BoolOp)  # `if False:`
+        if not self._may_have_a_test:
+            return False
         if (expression, steps) not in self._tests:
             self._tests[expression, steps] = any(self._asks(node, steps) for node in _walk(expression))
         return self._tests[expression, steps]
@@ -195,6 +208,12 @@ class Guards:
         if isinstance(value, ast.Constant):
             return isinstance(value.value, bool) and self._stands_under_guard(value)
         return self._is_test(value, steps)
+
+
+@functools.lru_cache(maxsize=2**14)
+def _may_ask(word: str) -> bool:
+    is_known = word in (*_ASKS_FOR_A_NAME, *_SUPPRESSES, "backend", "version", "VERSION", "GIT_VERSION")
+    return bool(is_known or _OF_A_VERSION.fullmatch(word) or _NAMED_AS_A_FLAG.fullmatch(word))
 
 
 def _walk(expression: ast.AST) -> Iterator[ast.AST]:

@@ -2,12 +2,14 @@
 
 import ast
 import builtins
+import functools
 import re
 from collections.abc import Callable, Iterable
 
 from ..full_names import CALL, EACH, OTHER, Meaning, Meanings, extended, instances, joined
 from .definitions import Definitions
 from .guards import Guard, Guards
+from .modules import PACKAGES
 from .scopes import Binding, Reach, Scopes
 
 # An annotation may name a base class, whose subclasses have more. These have lost only what all their subclasses have.
@@ -23,9 +25,9 @@ class Resolver:
         self, tree: ast.Module, follows: Callable[[str], bool], is_flag: Callable[[tuple[str, ...]], bool]
     ) -> None:
         self._follows, self.scopes = follows, Scopes(tree)
-        self.guards = Guards(
-            self.scopes, lambda node: bool(self.of(node)), lambda node: any(is_flag(one.parts) for one in self.of(node))
-        )
+        self._has_own_modules = functools.cache(self._find_own_modules)
+        self.guards = Guards(self.scopes, lambda node: bool(self.of(node)), self._is_others_flag, self._has_own_modules)
+        self._is_flag = is_flag
         self.definitions, self._depth = Definitions(self.scopes), 0
         self._known: dict[object, Meanings | None] = {}
         self._later: dict[int, list[Meanings | None]] = {}
@@ -56,6 +58,18 @@ class Resolver:
 
     def flags(self) -> set[str]:
         return {name for name, reach in self.scopes.exports() if self.guards.is_flag(reach.bindings)}
+
+    def _is_others_flag(self, node: ast.expr) -> bool:
+        start = node
+        while isinstance(start, ast.Attribute):
+            start = start.value
+        may_be_imported = isinstance(start, ast.Name) and start.id != "self"
+        return may_be_imported and self._has_own_modules() and any(self._is_flag(one.parts) for one in self.of(node))
+
+    def _find_own_modules(self) -> bool:
+        bindings = (*self.scopes.stars, *(one for some in self.scopes.bindings_of.values() for one in some))
+        roots = {parts_of(one.imported)[0] for one in bindings if one.imported}
+        return any(map(self._follows, roots - PACKAGES))
 
     def _find_constants(self) -> dict[str, Meanings]:
         """The words that mean the same wherever they stand, as most imports do."""

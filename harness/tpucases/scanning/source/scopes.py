@@ -60,6 +60,8 @@ class Scopes(checker.Checker):  # type: ignore[misc]
         self.stars: list[Binding] = []
         self.loads: dict[ast.Name, tuple[Any, ...]] = {}  # with the scopes around each
         self.stores: dict[str, list[Binding]] = {}  # of attributes, whoever has them
+        self.attributes: set[str] = set()
+        self.has_try = False
         self.opened: list[ast.expr] = []  # what has its `__dict__` read
         self.ends: dict[ast.AST, list[ast.AST]] = {}  # by function, each `return` and `yield`
         self.from_outside: dict[str, list[Binding]] = {}  # what another scope binds, as through `global`
@@ -150,6 +152,7 @@ class Scopes(checker.Checker):  # type: ignore[misc]
                     self.stores.setdefault(child.attr, []).append(Binding(child, None))
                 elif child.attr == "__dict__":
                     self.opened.append(child.value)
+                self.attributes.add(child.attr)
                 parents[child.value] = child
                 waiting.append(child.value)
             elif kind is ast.Constant or child is None:
@@ -165,6 +168,7 @@ class Scopes(checker.Checker):  # type: ignore[misc]
             elif kind is ast.arg or (kind is ast.Name and type(parents[child]) not in _SPECIAL_TARGETS):
                 self._bind(child.arg if kind is ast.arg else child.id, Binding(child, None))
             else:
+                self.has_try |= hasattr(child, "handlers")
                 if kind is ast.Yield or kind is ast.YieldFrom:
                     self._note_end(child)
                 parents.update(dict.fromkeys(getattr(child, "generators", ()), child))  # it may pass over these
