@@ -236,8 +236,8 @@ def test_a_text_or_an_archive_that_is_downloaded_is_made_up(rehearse, monkeypatc
 
 def test_a_folder_in_place_of_the_archive_is_the_scripts_failure_and_not_the_stand_ins(rehearse, monkeypatch, tmp_path):
     monkeypatch.setenv("KERAS_HOME", str(tmp_path / ".keras"))
-    code = 'import keras, zipfile\nzipfile.ZipFile(keras.utils.get_file("e.zip", "http://127.0.0.1:9/e.zip", extract=True))'
-    answer, _ = rehearse([code], stand_in=True)
+    got = 'keras.utils.get_file("e.zip", "http://127.0.0.1:9/e.zip", extract=True)'
+    answer, _ = rehearse([f"import keras, zipfile\nzipfile.ZipFile({got})"], stand_in=True)
     assert (answer.verdict, [one.case for one in answer.findings]) == ("fails", ["keras3_get_file_folder"]), answer
 
 

@@ -50,7 +50,7 @@ def parse(path: Path, data: bytes | None = None) -> tuple[list[list[Part]], list
     unread = []
     for cell, source in cells:
         source = as_parsed(source).replace("\r\n", "\n").replace("\r", "\n")
-        if cell is None:  # cells that were pasted into a script, each with its `%%time` or `%%writefile`
+        if cell is None and "%%" in source:  # cells that were pasted into a script, each with its `%%time` or `%%writefile`
             source = re.sub(r"(?m)^%%\w.*", "", source)
         written = written_file(source)
         module = written[1] if written and written[0].endswith(".py") else None
@@ -86,6 +86,8 @@ def as_parsed(text: str) -> str:
 
     A byte that is no UTF-8 is replaced, and so is the no-break space of code that was copied from a page.
     """
+    if text.isascii():
+        return text
     return _UNDECODED.sub("\N{REPLACEMENT CHARACTER}", text).replace("\N{NO-BREAK SPACE}", " ")
 
 
