@@ -130,6 +130,12 @@ def test_a_declared_encoding_is_read_and_kept(scan):
     assert Path("train.py").read_bytes() == (head + NEW).encode("shift_jis")
 
 
+def test_a_line_that_a_magic_times_is_never_deleted(scan):
+    book = notebook("%time import tensorflow_addons")
+    scan({"a.ipynb": book}, fix=True)
+    assert "%time" in Path("a.ipynb").read_text()
+
+
 def test_many_files_give_the_same_answer_in_several_processes(tpucases, scan, tmp_path):
     files = {f"part{number}.py": OLD + "tf.Session\n" + "# text\n" * 9000 for number in range(8)}
     expected = scan(files, ".", diff=True).to_dict()

@@ -3,6 +3,7 @@
 import ast
 import json
 import re
+import subprocess
 import tempfile
 from pathlib import Path
 
@@ -56,10 +57,15 @@ def sides(pairs):
 
 
 def require(name, old, new):
-    """It becomes exactly `new`, whole, and a second run changes nothing."""
+    """It becomes exactly `new`, whole or by the patch, and a second run changes nothing."""
     with tempfile.TemporaryDirectory() as folder:
         (path := Path(folder, name)).write_bytes(old)
         path.chmod(0o751)
+        if patch := tpucases.scan(path, diff=True).patch:
+            command = ["patch", "--binary", "--fuzz=0", "--silent", "--output=-", path]
+            assert (
+                subprocess.run(command, input=patch.encode(errors="surrogateescape"), capture_output=True).stdout == new
+            )
         with path.open("rb") as reader:
             first = tpucases.scan(path, fix=True)
             assert (path.read_bytes(), reader.read()) == (new, old)

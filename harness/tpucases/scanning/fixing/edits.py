@@ -41,7 +41,7 @@ class Code:
     """The text that was parsed. Offsets count its characters."""
 
     def __init__(self, part: Part) -> None:
-        self.cell, self.text, self._is_ascii = part.cell, part.code, part.code.isascii()
+        self.cell, self.text, self._column = part.cell, part.code, part.column
         self.lines = part.code.split("\n")
         self.starts = [0, *itertools.accumulate(len(line) + 1 for line in self.lines)]
 
@@ -92,12 +92,9 @@ class Code:
             start += len(token.src)
 
     def _offset(self, line: int, column: int) -> int:
-        """The tree counts a column in bytes."""
         if not 0 < line <= len(self.lines):
             raise UnsafeError
-        return self.starts[line - 1] + (
-            column if self._is_ascii else len(self.lines[line - 1].encode()[:column].decode(errors="ignore"))
-        )
+        return self.starts[line - 1] + self._column(line, column)
 
 
 class Listing:

@@ -34,23 +34,23 @@ class Stored:
             None: (len(data) - len(data.removeprefix(BOM_UTF8)), len(data))
         }
         self._spans |= enumerate(_sources(data), 1) if is_notebook else ()
+        self._same_from = functools.cache(self._find_same_from)
         self._lines: dict[int | None, list[str]] = {}
 
     def require_as_parsed(self, edit: Edit) -> None:
         """A magic's line is not, and nor is a cell that IPython has shifted."""
-        code, stored = edit.code, self._lines_of(edit.code.cell)
-        first = code.line_at(edit.start)
-        for line in range(first, code.line_at(max(edit.start, edit.end - 1)) + 1):
-            column = edit.start - code.starts[line] if line == first else 0
-            own, parsed = stored[line].rstrip("\r\n") if line < len(stored) else "", code.lines[line]
-            if own == parsed:
-                continue
-            is_whole = column <= len(parsed) - len(parsed.lstrip())
-            if (
-                len(own) != len(parsed)
-                or as_parsed(own)[0 if is_whole else column :] != parsed[0 if is_whole else column :]
-            ):
+        code, start, end, _ = edit
+        for line in range(code.line_at(start), code.line_at(max(start, end - 1)) + 1):
+            if max(start - code.starts[line], 0) < self._same_from(code, line):
                 raise UnsafeError
+
+    def _find_same_from(self, code: Code, line: int) -> int:
+        """The column from which the stored line is the parsed one. After `%time`, a statement stays where it is."""
+        stored, parsed = self._lines_of(code.cell), code.lines[line]
+        own = as_parsed(stored[line].rstrip("\r\n")) if line < len(stored) else ""
+        if own == parsed or len(own) != len(parsed):
+            return 0 if own == parsed else len(parsed) + 1
+        return max(at for at, pair in enumerate(zip(own, parsed, strict=True)) if pair[0] != pair[1]) + 1
 
     def edited(self, edits: Mapping[Code, Sequence[Edit]]) -> bytes:
         pieces, done = [], 0

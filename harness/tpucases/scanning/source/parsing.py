@@ -1,6 +1,7 @@
 """From a file to syntax trees. Nothing is run."""
 
 import ast
+import bisect
 import contextlib
 import io
 import re
@@ -28,7 +29,12 @@ class Part(NamedTuple):
     text: str
     code: str  # what was parsed, with calls in place of the magics
     tree: ast.Module
+    wide: dict[int, list[int]]  # by line, where a character's further bytes stand
     writes: str = ""  # the file, for a cell that writes a module
+
+    def column(self, line: int, offset: int) -> int:
+        """From 0. The tree counts a column in bytes, and editors in characters."""
+        return offset - bisect.bisect_left(self.wide[line], offset) if line in self.wide else offset
 
 
 def parse(path: Path, data: bytes | None = None) -> tuple[list[list[Part]], list[Unread]]:
@@ -50,7 +56,9 @@ def parse(path: Path, data: bytes | None = None) -> tuple[list[list[Part]], list
     unread = []
     for cell, source in cells:
         source = as_parsed(source).replace("\r\n", "\n").replace("\r", "\n")
-        if cell is None and "%%" in source:  # cells that were pasted into a script, each with its `%%time` or `%%writefile`
+        if (
+            cell is None and "%%" in source
+        ):  # cells that were pasted into a script, each with its `%%time` or `%%writefile`
             source = re.sub(r"(?m)^%%\w.*", "", source)
         written = written_file(source)
         module = written[1] if written and written[0].endswith(".py") else None
@@ -95,11 +103,16 @@ def is_notebook(path: Path) -> bool:
     return path.suffix.lower() == ".ipynb"
 
 
-def _parsed(text: str) -> tuple[str, ast.Module]:
+def _parsed(text: str) -> tuple[str, ast.Module, dict[int, list[int]]]:
     """A script may have a notebook's lines too: Colab leaves them in the .py files that it exports."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         with contextlib.suppress(SyntaxError):
-            return text, ast.parse(text)
+            return text, ast.parse(text), _wide_bytes(text)
         code = as_python(text)
-        return code, ast.parse(code)
+        return code, ast.parse(code), _wide_bytes(code)
+
+
+def _wide_bytes(code: str) -> dict[int, list[int]]:
+    lines = enumerate([] if code.isascii() else code.encode(errors="replace").split(b"\n"), 1)
+    return {n: [at for at, byte in enumerate(line) if byte >> 6 == 0b10] for n, line in lines if not line.isascii()}

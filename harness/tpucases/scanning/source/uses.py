@@ -1,7 +1,6 @@
 """What a program does with its imports: where it uses a name, which names it assigns, and which Keras it chooses."""
 
 import ast
-import bisect
 import functools
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -85,7 +84,6 @@ class ProgramReader:
         self.parts, self._is_module = parts, is_module
         self._tree = ast.Module([statement for part in parts for statement in part.tree.body], [])
         self._part_of: dict[ast.AST, Part] = {statement: part for part in parts for statement in part.tree.body}
-        self._wide = {part.cell: _wide_bytes(part.code) for part in parts if not part.code.isascii()}
         self._follows, self.resolver = follows, Resolver(self._tree, follows, is_flag)
         self._scopes, self._guards = self.resolver.scopes, self.resolver.guards
         self._arguments = Arguments(self.resolver, any(_INPUTS.search(part.code) for part in parts))
@@ -226,14 +224,13 @@ class ProgramReader:
         return self._part_of.get(node, self.parts[0])
 
     def _spot(self, start: ast.AST, nodes: Sequence[ast.expr | ast.stmt | ast.alias | ast.keyword]) -> Spot:
-        cell, parents = self.part_of(start).cell, self._scopes.parents
+        part, parents = self.part_of(start), self._scopes.parents
         places: list[int] = []
         for node in nodes:
-            wide = self._wide and self._wide.get(cell, {}).get(node.lineno)
-            places += node.lineno, node.col_offset + 1 - (bisect.bisect(wide, node.col_offset) if wide else 0)
+            places += node.lineno, part.column(node.lineno, node.col_offset) + 1
         while type(start := parents[start]) in _ALWAYS_RUN:
             pass
-        return cell, start is self._tree, places
+        return part.cell, start is self._tree, places
 
 
 _use = functools.lru_cache(maxsize=2**14)(Use)
@@ -252,12 +249,6 @@ def _is_rate(node: ast.Attribute, owners: Meanings, parents: dict[ast.AST, ast.A
     parent = parents[node]
     is_supplied = isinstance(parent, ast.Assign) and getattr(parent.value, "attr", "") == "learning_rate"
     return bool(instances(owners) and extended(owners, RATE)) and not (is_supplied and node is not parent.value)  # type: ignore[attr-defined]
-
-
-def _wide_bytes(text: str) -> dict[int, list[int]]:
-    """By line, where a character's further bytes stand. Python counts columns in bytes, and editors in characters."""
-    lines = enumerate(text.encode(errors="replace").split(b"\n"), 1)
-    return {n: [at for at, byte in enumerate(line) if byte >> 6 == 0b10] for n, line in lines if not line.isascii()}
 
 
 def _patches(resolver: Resolver) -> Iterator[Meanings]:
