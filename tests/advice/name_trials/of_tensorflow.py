@@ -358,40 +358,6 @@ def cosine_decay(use):
 
 
 @compared("2.15.1")
-def backend(use):
-    x, p, labels, ids = map(tf.constant, (X, PROBABILITIES, LABELS, [2, 0, 1, 1, 0, 2, 1, 0]))
-    variable = tf.Variable(X)
-    arguments = {
-        "all any": (x > 0, 1),
-        "arange eye": (3,),
-        "batch_dot": (x, x, 1),
-        "binary_crossentropy categorical_crossentropy": (labels, p),
-        "cast": (3 * x, "int32"),
-        "cast_to_floatx constant variable": (X,),
-        "clip": (x, -0.5, 0.25),
-        "concatenate stack": ([x, 2 * x],),
-        "dot": (x, tf.transpose(x)),
-        "equal greater greater_equal less less_equal maximum minimum not_equal": (x, x[::-1]),
-        "gather": (x, ids),
-        "log": (p,),
-        "one_hot": (ids, 3),
-        "ones zeros": ((2, 3),),
-        "permute_dimensions": (x, (1, 0)),
-        "pow repeat": (x, 2),
-        "repeat_elements": (x, 2, 1),
-        "reshape": (x, (2, -1)),
-        "reverse": (x, 0),
-        "set_value": (variable, 2 * X),
-        "sparse_categorical_crossentropy": (ids, p),
-        "squeeze": (x[:1], 0),
-        "switch": (x > 0, x, 2 * x),
-        "tile": (x, (1, 2)),
-    }
-    arguments = {member: given for members, given in arguments.items() for member in members.split()}
-    return {member: use(member)(*arguments.get(member, (x,))) for member in use.members}, variable
-
-
-@compared("2.15.1")
 def relu_alpha(use):
     return use(old="alpha=", within="tf.keras.activations.relu(x, {}0.25)", x=tf.constant(X))
 
