@@ -9,7 +9,7 @@ import pytest
 from scanned import TF, notebook
 
 from tpucases import TpucasesError
-from tpucases.scanning.fixing import fixing
+from tpucases.scanning.fixing import rounds
 from tpucases.scanning.fixing.stored import Stored
 
 OLD, NEW = TF + "tf.log(x)\n", TF + "tf.math.log(x)\n"
@@ -91,8 +91,8 @@ def test_no_file_is_written_unless_all_can_be(scan, monkeypatch):
 
 
 def test_an_edit_that_is_saved_meanwhile_is_not_lost(scan, monkeypatch):
-    rewrite = fixing.rewrite
-    monkeypatch.setattr(fixing, "rewrite", lambda draft: (Path("train.py").write_text("mine"), rewrite(draft)))
+    rewrite = rounds.rewrite
+    monkeypatch.setattr(rounds, "rewrite", lambda draft: (Path("train.py").write_text("mine"), rewrite(draft)))
     with pytest.raises(TpucasesError, match="changed while it was scanned"):
         scan(OLD, fix=True)
     assert Path("train.py").read_text() == "mine"
@@ -130,6 +130,11 @@ def test_a_declared_encoding_is_read_and_kept(scan):
     assert Path("train.py").read_bytes() == (head + NEW).encode("shift_jis")
 
 
+def test_a_cell_magic_keeps_a_body(scan):
+    scan({"a.ipynb": notebook("%%capture\nimport tensorflow_addons")}, fix=True)
+    assert Path("a.ipynb").read_text() == notebook("%%capture\npass")
+
+
 def test_a_line_that_a_magic_times_is_never_deleted(scan):
     book = notebook("%time import tensorflow_addons")
     scan({"a.ipynb": book}, fix=True)
@@ -138,5 +143,7 @@ def test_a_line_that_a_magic_times_is_never_deleted(scan):
 
 def test_many_files_give_the_same_answer_in_several_processes(tpucases, scan, tmp_path):
     files = {f"part{number}.py": OLD + "tf.Session\n" + "# text\n" * 9000 for number in range(8)}
+    files["z.py"], files["part0.py"] = "from part0 import tfa\ntfa.text", "import tensorflow_addons as tfa\n" + OLD
     expected = scan(files, ".", diff=True).to_dict()
     assert json.loads(tpucases("scan", ".", "--diff", "--json").stdout) == expected
+    assert [one["name"] for one in expected["fixed"]] == ["tensorflow.log"] * 8

@@ -11,7 +11,7 @@ from .judging import Demands
 from .releases.table import Release, releases_of
 from .releases.targets import Target, of_recorded
 from .result import Scan
-from .source.project import File
+from .source.files import File
 
 _SHOWN = 3  # of the names that could not be checked
 

@@ -13,8 +13,8 @@ from .full_names import CALL
 from .judging import UNUSED
 from .releases.libraries import LIBRARIES, Dropped, dropped
 from .result import Guarded, Missing
+from .source.files import File
 from .source.guards import Guard
-from .source.project import File
 from .source.uses import Use
 
 _KERAS2 = " Its models are Keras 2's, so install tf-keras too, and set TF_USE_LEGACY_KERAS=1."

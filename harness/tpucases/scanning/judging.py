@@ -13,9 +13,10 @@ from .releases.lookup import Lack, Need, is_recorded, known, lacks
 from .releases.table import Names
 from .releases.targets import Target
 from .result import Guarded, Missing
+from .source.files import File, Group
 from .source.guards import Guard
-from .source.project import File, Group
-from .source.uses import ANY, Spot, Use
+from .source.supplied import ANY
+from .source.uses import Spot, Use
 
 UNUSED: dict[str, Any] = {
     "replacement": "Delete this import, which nothing uses.",

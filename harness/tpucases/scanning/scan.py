@@ -18,7 +18,8 @@ from .judging import Demands, Judge
 from .releases import targets
 from .releases.targets import Target
 from .result import Guarded, Missing, Scan
-from .source.project import File, Project, no_collections
+from .source.files import File
+from .source.project import Project, no_collections
 from .workers import Each
 
 
@@ -93,10 +94,11 @@ def scan_with(
         }
         against = _Against(chosen, libraries, lambda one: f"--{one.releases.flag} was not given", list(asked))
     if not (fix or diff):
+        project.read_all()
         return _scan_files(project.files, against)
     from .fixing.fixing import Fixing  # a plain scan need not wait for it
 
-    fixing = Fixing(project, Judge(project.files, against.chosen), against.libraries, writes=fix)
+    fixing = Fixing(project, against.chosen, against.libraries, writes=fix)
     fixing.run()
     answer, patch = _scan_files(project.files, against), fixing.patch() if diff else None
     environment = ["--python", os.fspath(python)] if python else [word for pin in pins for word in ("--with", pin)]
@@ -112,7 +114,9 @@ def scan_with(
 
 def scan_against(script: Path, python: Path, path: list[str], say: Callable[[str], None]) -> Scan | None:
     """Against the environment with this import path. Files are named from the script's folder."""
-    files = Project([script], Each(say)).files
+    with no_collections():
+        (project := Project([script], Each(say))).read_all()
+    files = project.files
     for file in files:
         file.name = shown_name(os.path.relpath(file.path, script.parent))
     is_needed = any(file.uses or file.library_uses for file in files)

@@ -9,7 +9,8 @@ from typing import NamedTuple
 from ..full_names import KERAS_TENSOR, Meanings
 from ..releases.lookup import Lack
 from ..releases.table import Names
-from ..source.uses import Place, ProgramReader, Site, Use
+from ..source.reader import ProgramReader
+from ..source.uses import Place, Site, Use
 from .calls import call_edits, keyword_edits
 from .edits import Code, Edit, Edits, UnsafeError
 from .plans import Plan, plan_for
@@ -67,7 +68,7 @@ class Draft:
         return [plan for plan in found if not plan.new or len(use.meanings) == 1 or plan.lack.meaning.by_star]
 
     def may_lend(self, word: str) -> bool:
-        return self.reader.may_lend(word) or self.facts.may_lend(word)
+        return self.reader.needs.may_lend(word) or self.facts.may_lend(word)
 
     def mended_by(self, plan: Plan, site: Site) -> Mended:
         name, now, note = plan.description(site.use.keywords or ())

@@ -1,9 +1,10 @@
-"""Rewrite the user's files in memory, until nothing more changes. Then write them, or make a patch."""
+"""Choose which of the user's files to rewrite, and when. Then write them, or make a patch."""
 
+import contextlib
 import functools
 import os
+from collections.abc import Mapping
 from pathlib import Path
-from typing import NamedTuple
 
 from ...base.errors import TpucasesError
 from ...base.files import write_atomically
@@ -13,52 +14,79 @@ from ..dropped import Versions, dropped_name
 from ..judging import Judge
 from ..releases.lookup import Lack
 from ..releases.table import Names
+from ..releases.targets import Recorded, Target
 from ..result import Fixed
-from ..source.parsing import is_notebook
-from ..source.project import File, Project, Reading
+from ..source.files import File
+from ..source.project import Project, Reading
+from ..source.reader import ProgramReader
 from ..source.uses import Use
-from .draft import Draft, Facts
-from .edits import Edits
+from .draft import Facts
 from .patches import Change
 from .plans import plan_for
-from .rewriting import rewrite
-from .stored import Lines, Stored
-
-_MOST_ROUNDS = 12
-
-
-class Rewritten(NamedTuple):
-    before: bytes
-    after: bytes
-    fixed: list[Fixed]
-    rounds: list[Lines]
+from .rounds import Rewritten, rounds
 
 
 class Fixing:
     """The project then describes the files as they are after the changes."""
 
-    def __init__(self, project: Project, judge: Judge, libraries: Versions, writes: bool) -> None:
-        self._writes = writes
-        self._project, self._judge, self._libraries = project, judge, libraries
+    def __init__(self, project: Project, chosen: Mapping[str, Target], libraries: Versions, writes: bool) -> None:
+        self._project, self._chosen, self._libraries, self._writes = project, chosen, libraries, writes
+        self._judge = Judge(project.files, chosen)
         self.rewritten: dict[File, Rewritten] = {}
         self.notes: list[str] = []
 
     def run(self) -> None:
         """One file's change may open the way for another's, as when it stops using a name that the other imports."""
-        waiting = [file for file in self._project.files if self._may_change(file)]
-        while waiting:
-            changed = []
-            for file, (done, reading) in zip(
-                waiting, self._project.each("Rewrote", self._rewrite, waiting), strict=True
-            ):
-                if done and reading:
-                    self.rewritten[file] = done
-                    changed.append((file, reading))
-            for file, reading in changed:
-                self._project.take(file, reading)
-            groups = {file.group for file, _ in changed}
-            self._project.link(files := [file for file in self._project.files if file.group in groups])
-            waiting = [file for file in files if len(file.group.files) > 1 and self._may_change(file)]
+        project = self._project
+        waiting = self._read_all()
+        while waiting := [file for file in waiting if self._has_a_plan(file) and not self._why_not(file)]:
+            results = list(zip(waiting, project.each("Rewrote", self._rewrite, waiting), strict=True))
+            for file, result in results:
+                self._take(file, *result)
+            groups = {file.group for file, (_, done) in results if done}
+            project.link(files := [file for file in project.files if file.group in groups])
+            waiting = [file for file in files if not file.is_alone]
+        held_back = ((file, why) for file in project.files if (why := self._why_not(file)) and self._has_a_plan(file))
+        self.notes += [f"{file.name} was not rewritten, as {why}." for file, why in held_back]
+
+    def _read_all(self) -> list[File]:
+        """Those that are still to be rewritten.
+
+        A file that imports no other is rewritten as it is read, which saves reading it again. That is undone if
+        another turns out to import it. A target that must first be asked is not asked by each worker.
+        """
+        project = self._project
+        if not all(isinstance(target, Recorded) for target in self._chosen.values()):
+            project.read_all()
+            return project.files
+        for file, (reading, done) in project.each_file(self._read_and_rewrite):
+            self._take(file, reading, done)
+        undone = [file for file in self.rewritten if not file.is_alone]
+        for file, reading in zip(undone, project.each("Read", project.read_only, undone), strict=True):
+            del self.rewritten[file]
+            project.take(file, reading)
+        project.link(project.files)
+        self._judge = Judge(project.files, self._chosen)
+        return [file for file in project.files if not file.is_alone]
+
+    def _take(self, file: File, reading: Reading, done: Rewritten | None) -> None:
+        self._project.take(file, reading)
+        if done:
+            self.rewritten[file] = done
+
+    def _read_and_rewrite(self, file: File) -> tuple[Reading, Rewritten | None]:
+        data = None
+        with contextlib.suppress(TpucasesError):  # the reading then says why
+            data = None if self._why_not(file) else read_bytes(file.path)
+        reading, readers = self._project.read(file, data)
+        self._project.take(file, reading)
+        if data and file.is_alone:
+            self._project.link([file])
+            if self._has_a_plan(file):
+                return self._rounds(file, Rewritten(data, data, [], []), reading, readers)
+        for reader in readers:
+            reader.resolver.close()
+        return reading, None
 
     def fixed(self) -> list[Fixed]:
         each = (self.rewritten[file].fixed for file in self._project.files if file in self.rewritten)
@@ -89,62 +117,37 @@ class Fixing:
         write_atomically({Path(os.path.realpath(file.path)): done.after for file, done in self.rewritten.items()})
         return [file.name for file in self.rewritten]
 
-    def _may_change(self, file: File) -> bool:
-        uses = [*file.uses, *file.library_uses]
-        if not any(self._has_plan(file, use) for use, _ in uses):
-            return False
+    def _why_not(self, file: File) -> str | None:
         if not file.is_named:
-            why = "you did not name it. Name it too, or its folder"
-        elif not file.path.is_file():
-            why = "it is no regular file"
-        elif self._writes and not (os.access(file.path, os.W_OK) and file.path.stat().st_mode & 0o222):
-            why = "it is read-only"
-        else:
-            return True
-        if (note := f"{file.name} was not rewritten, as {why}.") not in self.notes:
-            self.notes.append(note)
-        return False
+            return "you did not name it. Name it too, or its folder"
+        if not file.path.is_file():
+            return "it is no regular file"
+        is_writable = os.access(file.path, os.W_OK) and file.path.stat().st_mode & 0o222
+        return "it is read-only" if self._writes and not is_writable else None
 
-    def _has_plan(self, file: File, use: Use) -> bool:
+    def _has_a_plan(self, file: File) -> bool:
+        return any(self._may_be_mended(file, use) for use, _ in (*file.uses, *file.library_uses))
+
+    def _may_be_mended(self, file: File, use: Use) -> bool:
         lacks, names = self._judge.unexpected(use, file)
         if use.unused and (lacks or dropped_name(use, self._libraries)):
             return True
         return bool(names) and any(plan_for(lack, names) for lack in lacks)
 
-    def _rewrite(self, file: File) -> tuple[Rewritten | None, Reading | None]:
-        """Each round's result is read again, which shows that it parses and finds what is left."""
-        if earlier := self.rewritten.get(file):
-            done = earlier._replace(fixed=[*earlier.fixed], rounds=[*earlier.rounds])
-        else:
-            done = Rewritten(data := read_bytes(file.path), data, [], [])
-        (reading, readers), last = self._project.read(file, done.after), None
+    def _rewrite(self, file: File) -> tuple[Reading, Rewritten | None]:
+        done = self.rewritten.get(file) or Rewritten(data := read_bytes(file.path), data, [], [])
+        return self._rounds(file, done, *self._project.read(file, done.after))
+
+    def _rounds(
+        self, file: File, start: Rewritten, reading: Reading, readers: list[ProgramReader]
+    ) -> tuple[Reading, Rewritten | None]:
         facts = Facts(
             functools.cache(functools.partial(self._lacks, file)),
             functools.partial(self._dropped, file),
             functools.partial(self._project.meanings_of, file),
             file.may_lend,
         )
-        while readers and len(done.rounds) < _MOST_ROUNDS:
-            stored, edits = Stored(done.after, is_notebook(file.path)), Edits()
-            mended = []
-            while readers:  # each tree is let go before the next is made
-                rewrite(draft := Draft(readers.pop(), facts, stored, edits))
-                mended += draft.mended
-                draft.close()
-            if not edits.by_code:
-                break
-            data, unread = stored.edited(edits.by_code), len(reading.unread)
-            reading, readers = self._project.read(file, data)
-            if len(reading.unread) > unread:
-                break
-            for name, (cell, line, column), now, note in mended:
-                line = functools.reduce(lambda line, lines: lines.before(cell, line), reversed(done.rounds), line)
-                done.fixed.append(
-                    Fixed(name=name, file=file.name, line=line, column=column, cell=cell, now=now, note=note)
-                )
-            done.rounds.append(Lines(edits.by_code))
-            done, last = done._replace(after=data), reading
-        return (done, last) if last else (None, None)
+        return rounds(self._project, file, facts, start, reading, readers)
 
     def _lacks(self, file: File, use: Use) -> tuple[list[Lack], Names | None]:
         followed = self._project.followed(file, use)[0]

@@ -31,7 +31,7 @@ class Deletions:
             word, dot, _ = (alias.asname or alias.name).partition(".")
             if not name or self._draft.may_lend(word):
                 continue
-            if self.freed.issuperset(self._starred() if word == "*" else self._draft.reader.readers_of(alias)):
+            if self.freed.issuperset(self._starred() if word == "*" else self._draft.reader.needs.readers_of(alias)):
                 homes[alias] = (word,) if dot and self._needs_package(word) else ()
                 mended.append(Mended(name, site.use.place_in(site.spot), "", self._note_on(name)))
         if homes:
@@ -75,7 +75,10 @@ class Deletions:
     def _is_needed(self, statement: Statement) -> bool:
         """As its block's last statement, or to keep a comment on the encoding from the first two lines."""
         parent = self._scopes.parents[statement]
-        if parent is self._scopes.root:
+        if parent is not self._scopes.root:
+            block = next(one for _, one in ast.iter_fields(parent) if isinstance(one, list) and statement in one)
+        elif (part := self._draft.reader.part_of(statement)).cell and part.code.startswith("\n"):  # as for `%%time`
+            block = part.tree.body
+        else:
             return statement.lineno < 3 and any(map(_ENCODING.search, self._draft.code_of(statement).lines[:9]))
-        block = next(one for _, one in ast.iter_fields(parent) if isinstance(one, list) and statement in one)
         return self._preceded.isdisjoint(block) and all(one is statement or one in self._deleted for one in block)

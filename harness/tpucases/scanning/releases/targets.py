@@ -6,7 +6,7 @@ import hashlib
 import importlib.metadata
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import msgspec
 
@@ -38,7 +38,7 @@ def of_version(framework: Framework, version: str | None, pins: Sequence[str], s
     wanted = version or framework.releases.default
     rows = [one for one in _rows(framework) if parse_version(one.release.version) == parse_version(wanted)]
     if rows and not pins:
-        return _from_table(rows)
+        return Recorded(rows)
     if framework is JAX and not pins:
         return _from_environment(framework, build(bare_jax_recipe(wanted)).python, say)
     return _from_environment(framework, framework.releases.python(None, wanted, pins), say)
@@ -55,11 +55,11 @@ def of_interpreter(framework: Framework, python: Path, path: list[str], say: Cal
     if framework.name not in installed:
         return None
     rows = [one for one in _rows(framework) if _is_same(one, installed)]
-    return _from_table(rows) if rows else _from_environment(framework, python, say)
+    return Recorded(rows) if rows else _from_environment(framework, python, say)
 
 
 def of_recorded(names: Names) -> Target:
-    return _from_table([one for one in recorded() if one.release.versions == names.release.versions])
+    return Recorded([one for one in recorded() if one.release.versions == names.release.versions])
 
 
 def _rows(framework: Framework) -> list[Names]:
@@ -74,8 +74,13 @@ def _is_same(names: Names, installed: dict[str, str]) -> bool:
     )
 
 
-def _from_table(rows: list[Names]) -> Target:
-    return lambda legacy_keras=False: next((one for one in rows if one.release.legacy_keras == legacy_keras), rows[0])
+class Recorded(NamedTuple):
+    """A target that is in the table, and so needs no process."""
+
+    rows: list[Names]
+
+    def __call__(self, legacy_keras: bool = False) -> Names:
+        return next((one for one in self.rows if one.release.legacy_keras == legacy_keras), self.rows[0])
 
 
 def _from_environment(framework: Framework, python: Path, say: Callable[[str], None]) -> Target:

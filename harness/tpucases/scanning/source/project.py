@@ -6,7 +6,6 @@ import gc
 import os
 import re
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,61 +14,20 @@ from ...base.files import shown_name
 from ..full_names import CALL, Meaning, Meanings, extended, joined, plainly
 from ..releases.libraries import LIBRARIES
 from ..result import Unread
-from ..workers import Each
+from ..workers import Each, Result
+from .files import File, unite
 from .guards import Guard
 from .modules import PACKAGES, Modules
 from .parsing import TOO_DEEP, Part, parse
+from .reader import ProgramReader
 from .resolving import Resolver
-from .uses import ANY, Program, ProgramReader, Spot, Use, settings
+from .supplied import ANY, settings
+from .uses import Program, Use
 
 _SUFFIXES = (".py", ".ipynb")
 _NOT_THE_USERS = {"__pycache__", "site-packages", "dist-packages", "node_modules"}
 _MAY_HOLD_A_FLAG = re.compile(r"(?i)version|attr\(|Error|find_spec|eagerly")
 _STEPS = 8  # through how many of the user's modules a name is followed
-
-
-@dataclass(eq=False)
-class Group:
-    """Files that import one another, and so run in one process."""
-
-    files: list["File"]
-    legacy_keras: bool = False
-    keras_on_jax: bool = False
-    patched: set[str] = field(default_factory=set)  # in the spelling of `plainly`
-    imported: set[tuple[str, ...]] = field(default_factory=set)  # each module that an import statement passes
-    starred: set[str] = field(default_factory=set)  # the words that a file may take from another's `*`
-
-    def set_variable(self, name: str, value: str) -> None:
-        self.legacy_keras |= name == "TF_USE_LEGACY_KERAS" and value in ("1", "true", "True", ANY)
-        self.keras_on_jax |= (name, value) == ("KERAS_BACKEND", "jax")
-
-
-@dataclass(eq=False)
-class File:
-    path: Path  # as the user gave it
-    is_given: bool = False  # itself, and not through a folder or an import
-    is_named: bool = False  # itself or through a folder
-    is_imported: bool = False
-    programs: list[Program] = field(default_factory=list)
-    unread: list[Unread] = field(default_factory=list)
-    uses: list[tuple[Use, list[Spot]]] = field(default_factory=list)  # of a framework's names
-    library_uses: list[tuple[Use, list[Spot]]] = field(default_factory=list)  # of those of Transformers and diffusers
-    lent: set[str] = field(default_factory=set)  # the names that other files take from it
-    group: Group = field(init=False)
-
-    @functools.cached_property
-    def name(self) -> str:
-        return shown_name(self.path)
-
-    def may_lend(self, word: str) -> bool:
-        """Whether code that is elsewhere, or that could not be read, may use this name of the file's."""
-        is_starred = self.is_imported and (word in self.group.starred or word == "*")
-        return word in self.lent or is_starred or bool(self.unread) or self.path.name == "__init__.py"
-
-    def __post_init__(self) -> None:
-        self.group = Group([self])
-        for name in ("TF_USE_LEGACY_KERAS", "KERAS_BACKEND"):
-            self.group.set_variable(name, os.environ.get(name, ""))
 
 
 class Reading(NamedTuple):
@@ -104,13 +62,18 @@ class Project:
             found[0].is_given |= not path.is_dir()
         for file in self.files:
             file.is_named = True
+
+    def read_all(self) -> None:
+        for file, reading in self.each_file(self.read_only):
+            self.take(file, reading)
+        self.link(self.files)
+
+    def each_file(self, read: Callable[[File], Result]) -> Iterator[tuple[File, Result]]:
+        """The modules that they import come after them, once `take` has seen the imports."""
         done = 0
-        with no_collections():
-            while done < len(self.files):  # the modules that they import come after them
-                waiting, done = [file for file in self.files[done:] if not file.unread], len(self.files)
-                for file, reading in zip(waiting, each("Read", self._read_only, waiting), strict=True):
-                    self.take(file, reading)
-            self.link(self.files)
+        while done < len(self.files):
+            waiting, done = [file for file in self.files[done:] if not file.unread], len(self.files)
+            yield from zip(waiting, self.each("Read", read, waiting), strict=True)
 
     def read(self, file: File, data: bytes | None = None) -> tuple[Reading, list[ProgramReader]]:
         """`data` stands for what the file holds. The readers keep its trees."""
@@ -132,7 +95,7 @@ class Project:
             reading.unread.append(Unread(str(error), file.name))
         return reading, readers
 
-    def _read_only(self, file: File) -> Reading:
+    def read_only(self, file: File) -> Reading:
         reading, readers = self.read(file)
         for reader in readers:
             reader.resolver.close()
@@ -149,7 +112,7 @@ class Project:
             for path, _ in self._modules.along(file.path, imported):
                 other = self._file(path)
                 other.is_imported |= other is not file
-                _unite(file.group, other.group)
+                unite(file.group, other.group)
 
     def link(self, files: Sequence[File]) -> None:
         """Follow the names of these whole groups through their other files. It is done again after one has changed."""
@@ -264,13 +227,3 @@ def _is_imported_by(programs: list[list[Part]], written: str) -> bool:
 def _is_the_users(folder: Path) -> bool:
     is_environment = any(os.path.exists(folder / name) for name in ("pyvenv.cfg", "conda-meta"))
     return not (folder.name.startswith(".") or folder.name in _NOT_THE_USERS or is_environment)
-
-
-def _unite(one: Group, other: Group) -> None:
-    if one is not other:
-        small, large = sorted((one, other), key=lambda group: len(group.files))
-        large.files += small.files
-        large.legacy_keras |= small.legacy_keras
-        large.keras_on_jax |= small.keras_on_jax
-        for file in small.files:
-            file.group = large
