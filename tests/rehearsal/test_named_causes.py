@@ -42,7 +42,7 @@ def test_an_old_script_that_keras_3_refuses_is_pointed_to_keras_2(rehearse, monk
     code = f"""
         import tensorflow as tf
         tf.distribute.cluster_resolver.TPUClusterResolver.connect({name})
-        tf.keras.Sequential().compile(metrics=tf.keras.metrics.AUC())
+        tf.keras.losses.MeanSquaredError(reduction="auto")  # of which no case and no scan knows
     """
     answer, _ = rehearse(code)
     assert (answer.verdict, answer.go_on and answer.go_on.is_sure) == ("fails", False if is_old else None), answer

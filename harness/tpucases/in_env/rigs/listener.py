@@ -1,7 +1,8 @@
 """What a case does with the virtual TPU's reports: it meets a TPU's errors, and is skipped where a chip is needed."""
 
-import os
+import signal
 import sys
+import threading
 from typing import Any, NoReturn
 
 from ..virtual_tpu.launch import Listener, Program
@@ -14,7 +15,8 @@ class CaseListener(Listener):
     def aborted(self, program: Any) -> None:
         """On a TPU VM the compiler runs in the user's own process."""
         print(program.compiled.log[-20_000:], file=sys.stderr, flush=True)
-        os.kill(os.getpid(), program.compiled.signal)
+        # To this thread, which holds the GIL: faulthandler can crash on the stack of a thread that is running.
+        signal.pthread_kill(threading.get_ident(), program.compiled.signal)
 
     def cannot(self, limit: LimitError, program: Any) -> NoReturn:
         if program is not None and program.compiled is not None and program.compiled.trouble:
