@@ -43,6 +43,12 @@ def plainly(name: str) -> str:
     return _KERAS.sub("keras", name.replace("tensorflow.compat.v2", "tensorflow"))
 
 
+@functools.lru_cache(maxsize=2**12)
+def plain_names(meanings: Meanings) -> list[str]:
+    """As in `keras.Model().fit`."""
+    return [plainly(".".join(one.parts)).replace(f".{CALL}", CALL) for one in meanings]
+
+
 def keras_root(parts: tuple[str, ...]) -> tuple[str, ...]:
     """The way to Keras that this name takes, such as `tensorflow.compat.v1.keras`. Empty if it is not of Keras."""
     return next((parts[: at + 1] for at, part in enumerate(parts[:4]) if part in ("keras", "tf_keras")), ())

@@ -18,7 +18,7 @@ class Plan:
     lack: Lack
     rewrite: Rewrite
     names: Names
-    new: tuple[Parts, ...] = ()  # the ways to the new name, the nearest to the old one first. None for a word.
+    new: tuple[Parts, ...] = ()  # the ways to the new name, the nearest to the old one first. Empty for a word.
     move: Move | None = None
 
     @property

@@ -9,7 +9,7 @@ from .resolving import Resolver
 from .tensors import Tensors, takes_no_keras_tensor
 
 _LISTS = ("metrics", "weighted_metrics")
-_METRIC = re.compile(r"(keras|tensorflow_addons)\.(metrics|losses)\.\w+(\.\(\))?")
+_METRIC = re.compile(r"(keras|tensorflow_addons)\.(metrics|losses)\.\w+(\(\))?")
 _RATE = re.compile(r"keras\.optimizers\..*\(\)\.(lr|learning_rate)")
 
 
@@ -23,7 +23,7 @@ class Arguments:
             case "compile":
                 return tuple(one.arg for one in call.keywords if one.arg in _LISTS and self._is_one_metric(one.value))
             case "set_value" if any(
-                self._is(one, _RATE) for one in [*call.args, *(one.value for one in call.keywords)][:1]
+                self._resolver.matches(one, _RATE) for one in [*call.args, *(one.value for one in call.keywords)][:1]
             ):
                 return (KERAS_VARIABLE,)
             case "op" if self._tensors and self._tensors.is_given_one(call):
@@ -37,11 +37,9 @@ class Arguments:
                 return True
             case ast.Name() | ast.Attribute() if instances(self._resolver.of(value)):
                 return False
-        return self._is(value, _METRIC) or isinstance(self._resolver.definitions.of(value), ast.FunctionDef)
-
-    def _is(self, node: ast.expr, pattern: re.Pattern[str]) -> bool:
-        meanings = self._resolver.of(node)
-        return bool(meanings) and all(pattern.fullmatch(plainly(".".join(one.parts))) for one in meanings)
+        return self._resolver.matches(value, _METRIC) or isinstance(
+            self._resolver.definitions.of(value), ast.FunctionDef
+        )
 
 
 @functools.lru_cache(maxsize=2**14)

@@ -14,6 +14,7 @@ class Definitions:
         self._scopes, self._parents = scopes, scopes.parents
         self.members = functools.cache(self._members)
         self._calls = functools.cache(self._find_calls)
+        self._callees = functools.cache(self._find_callees)
         self._stores = functools.cache(self._find_stores)
 
     def of(self, node: ast.AST) -> Definition | None:
@@ -105,17 +106,12 @@ class Definitions:
         calls = ((self._parents[callee], callee) for callee in callees)
         return [call for call, callee in calls if isinstance(call, ast.Call) and call.func is callee]
 
-    @functools.cached_property
-    def _callees(self) -> "functools._lru_cache_wrapper[dict[ast.AST | None, list[ast.AST]]]":
-        """By name, and then by the definition that the name stands for."""
-
-        def by_definition(word: str) -> dict[ast.AST | None, list[ast.AST]]:
-            found: dict[ast.AST | None, list[ast.AST]] = {}
-            for name in self._scopes.mentions.get(word, ()):
-                found.setdefault(self._only_binding(name), []).append(name)
-            return found
-
-        return functools.cache(by_definition)
+    def _find_callees(self, word: str) -> dict[ast.AST | None, list[ast.AST]]:
+        """By the definition that the word stands for there."""
+        found: dict[ast.AST | None, list[ast.AST]] = {}
+        for name in self._scopes.mentions.get(word, ()):
+            found.setdefault(self._only_binding(name), []).append(name)
+        return found
 
     @functools.cached_property
     def _callees_through_self(self) -> dict[ast.AST | None, list[ast.AST]]:

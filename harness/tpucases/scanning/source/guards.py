@@ -212,12 +212,12 @@ class Guards:
 
 @functools.lru_cache(maxsize=2**14)
 def _may_ask(word: str) -> bool:
-    is_known = word in (*_ASKS_FOR_A_NAME, *_SUPPRESSES, "backend", "version", "VERSION", "GIT_VERSION")
+    is_known = word in (*_ASKS_FOR_A_NAME, "backend", "version", "VERSION", "GIT_VERSION")
     return bool(is_known or _OF_A_VERSION.fullmatch(word) or _NAMED_AS_A_FLAG.fullmatch(word))
 
 
 def _walk(expression: ast.AST) -> Iterator[ast.AST]:
-    """Its names and calls. `ast.walk` takes three times as long."""
+    """Its names and calls alone, where `ast.walk` would give every node."""
     waiting: list[Any] = [expression]
     for node in waiting:  # it grows
         if type(node) in (ast.Name, ast.Attribute, ast.Call):

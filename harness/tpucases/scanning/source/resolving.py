@@ -6,7 +6,7 @@ import functools
 import re
 from collections.abc import Callable, Iterable
 
-from ..full_names import CALL, EACH, OTHER, Meaning, Meanings, extended, instances, joined
+from ..full_names import CALL, EACH, OTHER, Meaning, Meanings, extended, instances, joined, plain_names
 from .definitions import Definitions
 from .guards import Guard, Guards
 from .modules import PACKAGES
@@ -15,7 +15,7 @@ from .scopes import Binding, Reach, Scopes
 # An annotation may name a base class, whose subclasses have more. These have lost only what all their subclasses have.
 _TRUSTED_ANNOTATION = re.compile(r"Model|Sequential|\w*Strategy|Optimizer|Metric")
 _DEEPEST = 30  # through how many functions and attributes an object is followed
-_MOST = 50  # of the items of a tuple, or the calls of a function
+_MOST = 50  # of the items of a tuple
 
 
 class Resolver:
@@ -85,6 +85,11 @@ class Resolver:
         if type(node) is ast.Name and node.id in self._constants:
             return self._constants[node.id]
         return self._or_none(node) or OTHER
+
+    def matches(self, node: ast.AST, pattern: re.Pattern[str]) -> bool:
+        """Whether it has a meaning, and each one fits."""
+        names = plain_names(self.of(node))
+        return bool(names) and all(map(pattern.fullmatch, names))
 
     def _or_none(self, node: ast.AST) -> Meanings | None:
         """None for the constant None, which only holds the place of a value, as after an import that failed."""

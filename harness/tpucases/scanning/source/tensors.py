@@ -1,12 +1,11 @@
 """Which expressions are Keras tensors: the placeholders of which a functional model is built."""
 
 import ast
-import functools
 import re
 from collections.abc import Iterable, Iterator
 
 from ...advice import is_listed
-from ..full_names import CALL, KERAS_TENSOR, Meanings, plainly
+from ..full_names import KERAS_TENSOR, plain_names
 from .resolving import Resolver
 
 _INPUT = re.compile(r"keras(\.layers)?\.Input")
@@ -73,7 +72,7 @@ class Tensors:
                     case ast.Assign(_, ast.Tuple(values)) if len(values) == len(targets):
                         return self._is_one(values[targets.index(target)])  # type: ignore[arg-type]
                     case ast.Assign(_, ast.Call(layer) as call):  # with several outputs
-                        return self._is(layer, _PASSES_IT_ON) and self._is_one(call)
+                        return self._resolver.matches(layer, _PASSES_IT_ON) and self._is_one(call)
         return False
 
     def _any(self, nodes: Iterable[ast.AST]) -> bool:
@@ -109,11 +108,13 @@ class Tensors:
             case ast.Attribute(
                 ast.Call(ast.Attribute(model, "get_layer")) | ast.Subscript(ast.Attribute(model, "layers")), "output"
             ):
-                return self._is(model, _PASSES_IT_ON)
+                return self._resolver.matches(model, _PASSES_IT_ON)
             case ast.Attribute(attr="input" | "output"):
-                return self._is(node, _OF_A_MODEL)
+                return self._resolver.matches(node, _OF_A_MODEL)
             case ast.Call(function):
-                return self._is(function, _INPUT) or (self._takes_one(node) and self._passes_it_on(function))
+                return self._resolver.matches(function, _INPUT) or (
+                    self._takes_one(node) and self._passes_it_on(function)
+                )
         return False
 
     def _passes_it_on(self, function: ast.expr) -> bool:
@@ -122,18 +123,6 @@ class Tensors:
             return bool(ends) and all(
                 isinstance(end, ast.Return) and end.value and self._is_one(end.value) for end in ends
             )
-        names = self._names(function)
+        names = plain_names(self._resolver.of(function))
         is_op = (takes_no_keras_tensor(name) and not name.endswith(_NO_TENSOR) for name in names)
-        return self._is(function, _PASSES_IT_ON) or (bool(names) and all(is_op))
-
-    def _is(self, node: ast.expr, pattern: re.Pattern[str]) -> bool:
-        names = self._names(node)
-        return bool(names) and all(map(pattern.fullmatch, names))
-
-    def _names(self, node: ast.expr) -> list[str]:
-        return _plain_names(self._resolver.of(node))
-
-
-@functools.lru_cache(maxsize=2**12)
-def _plain_names(meanings: Meanings) -> list[str]:
-    return [plainly(".".join(one.parts)).replace(f".{CALL}", CALL) for one in meanings]
+        return self._resolver.matches(function, _PASSES_IT_ON) or (bool(names) and all(is_op))
